@@ -1,0 +1,86 @@
+#include "core/cpu.h"
+
+#include <sched.h>
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <string>
+
+#include "core/shape.h"
+
+namespace runnel::internal {
+namespace {
+
+Isa SupportedIsa() {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::kSse42;
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+  return avx512 ? Isa::kAvx512 : Isa::kAvx2;
+}
+
+// The CPUs' worth of time that one cgroup's folder allows, in version 2's layout or version 1's.
+int64_t QuotaOf(const std::filesystem::path& group) {
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? CeilDiv(quota, period) : std::numeric_limits<int>::max();
+}
+
+// The tightest quota from this process's cgroup up to the root.
+int64_t CgroupQuota() {
+  int64_t tightest = std::numeric_limits<int>::max();
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {  // "number:controllers:/path"
+    const size_t first = line.find(':');
+    const size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    std::filesystem::path group = "/sys/fs/cgroup/" + line.substr(first + 1, second - first - 1);
+    tightest = std::min(tightest, QuotaOf(group));
+    for (const auto& name : std::filesystem::path(line.substr(second + 1)).relative_path()) {
+      tightest = std::min(tightest, QuotaOf(group /= name));
+    }
+  }
+  return tightest;
+}
+
+}  // namespace
+
+Isa BestIsa() {
+  static const Isa best = [] {
+    const char* cap = std::getenv("RUNNEL_MAX_ISA");
+    for (const Isa isa : {Isa::kSse42, Isa::kAvx2}) {
+      if (cap != nullptr && IsaName(isa) == cap) return std::min(isa, SupportedIsa());
+    }
+    return SupportedIsa();
+  }();
+  return best;
+}
+
+std::string_view IsaName(Isa isa) {
+  constexpr std::string_view kNames[] = {"sse4.2", "avx2", "avx512"};
+  return kNames[static_cast<int>(isa)];
+}
+
+int UsableCpus() {
+  cpu_set_t allowed;
+  const int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return static_cast<int>(std::min<int64_t>(count, CgroupQuota()));
+}
+
+void CpuRelax() { _mm_pause(); }
+
+FlushDenormals::FlushDenormals() : previous_(_mm_getcsr()) {
+  constexpr uint32_t kDenormalsAreZero = 0x40;
+  _mm_setcsr(_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | kDenormalsAreZero);
+}
+
+FlushDenormals::~FlushDenormals() { _mm_setcsr(previous_); }
+
+}  // namespace runnel::internal

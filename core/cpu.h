@@ -1,0 +1,39 @@
+// Everything that depends on the kind of processor, apart from the kernels in kernels/simd.
+
+#ifndef RUNNEL_CORE_CPU_H_
+#define RUNNEL_CORE_CPU_H_
+
+#include <cstdint>
+#include <string_view>
+
+namespace runnel::internal {
+
+// Each includes the ones before it.
+enum class Isa { kSse42, kAvx2, kAvx512 };
+
+// The best instruction set that this processor runs, capped by the environment variable
+// RUNNEL_MAX_ISA, which holds an IsaName(). Read once.
+Isa BestIsa();
+std::string_view IsaName(Isa isa);
+
+// How many CPUs this process may use, by its affinity mask and its cgroup's quota.
+int UsableCpus();
+
+// A hint inside a spin loop.
+void CpuRelax();
+
+// While it lives, this thread rounds to nearest and treats denormals as zero, as TensorFlow's do.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  ~FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+ private:
+  uint32_t previous_;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_CORE_CPU_H_

@@ -1,0 +1,164 @@
+#include "core/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <csignal>
+#include <exception>
+#include <string>
+#include <system_error>
+#include <thread>
+
+#include "core/cpu.h"
+#include "core/work_board.h"
+
+namespace runnel::internal {
+namespace {
+
+thread_local bool in_chunk = false;
+
+// One ForEachChunk() call. The owner takes chunks from the front and helpers from the back, so
+// that from one step to the next each thread tends to get the rows that are in its own cache.
+class Chunks final : public Work {
+ public:
+  Chunks(int64_t count, absl::FunctionRef<void(int64_t, int)> body)
+      : Work(kChunks), body_(body), unclaimed_(count), back_(count) {}
+
+  void Help() noexcept override {
+    const FlushDenormals flush;
+    Drain(++lanes_);
+  }
+
+  void Drain(int lane) noexcept {
+    in_chunk = true;
+    try {
+      for (int64_t front = 0; unclaimed_.fetch_sub(1, std::memory_order_relaxed) > 0;) {
+        body_(lane == 0 ? front++ : back_.fetch_sub(1, std::memory_order_relaxed) - 1, lane);
+      }
+    } catch (...) {
+      if (!failed_.exchange(true)) exception_ = std::current_exception();
+    }
+    in_chunk = false;
+  }
+
+  void RethrowAny() const {
+    if (exception_) std::rethrow_exception(exception_);
+  }
+
+ private:
+  const absl::FunctionRef<void(int64_t, int)> body_;
+  std::atomic<int64_t> unclaimed_;
+  std::atomic<int64_t> back_;
+  std::atomic<int> lanes_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr exception_;
+};
+
+// While it lives, new threads start with all signals blocked: signals are the host's business.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+class ThreadPool::Workers {
+ public:
+  Workers(const std::shared_ptr<WorkBoard>& board, int count, const std::vector<int>& cpus)
+      : board_(board) {
+    cpu_set_t pinned;
+    CPU_ZERO(&pinned);
+    for (const int cpu : cpus) CPU_SET(cpu, &pinned);
+    const SignalsBlocked blocked;
+    threads_.reserve(count);
+    for (int i = 0; i < count; ++i) {
+      try {
+        threads_.emplace_back([board, stop = stop_] {
+          board->HelpUntil(Work::kMaintenance, [&] { return stop->load(); });
+        });
+      } catch (const std::system_error&) {
+        break;  // The system allows no more threads; callers do the work themselves.
+      }
+      const pthread_t handle = threads_.back().native_handle();
+      pthread_setname_np(handle, ("runnel/" + std::to_string(i + 1)).c_str());
+      if (!cpus.empty()) pthread_setaffinity_np(handle, sizeof(pinned), &pinned);
+    }
+  }
+
+  ~Workers() {
+    stop_->store(true);
+    board_->Wake();
+    for (std::thread& thread : threads_) {
+      if (thread.get_id() == std::this_thread::get_id()) {
+        thread.detach();
+      } else {
+        thread.join();
+      }
+    }
+  }
+
+  bool empty() const { return threads_.empty(); }
+
+ private:
+  const std::shared_ptr<WorkBoard> board_;
+  const std::shared_ptr<std::atomic<bool>> stop_ = std::make_shared<std::atomic<bool>>(false);
+  std::vector<std::thread> threads_;
+};
+
+ThreadPool::ThreadPool(const Options& options)
+    : threads_(options.threads), board_(std::make_shared<WorkBoard>()), host_(options.host) {
+  workers_ = std::make_unique<Workers>(board_, host_ ? 0 : threads_ - 1, options.cpus);
+}
+
+ThreadPool::~ThreadPool() = default;
+
+bool ThreadPool::has_workers() const { return !workers_->empty(); }
+
+bool ThreadPool::InChunk() { return in_chunk; }
+
+void ThreadPool::ForEachChunk(int64_t chunks, absl::FunctionRef<void(int64_t, int)> body) {
+  if (chunks <= 1 || threads_ == 1 || in_chunk) {
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) body(chunk, 0);
+    return;
+  }
+  Chunks work(chunks, body);
+  Offer(work, static_cast<int>(std::min<int64_t>(chunks, threads_) - 1));
+  work.Drain(0);
+  Withdraw(work);
+  work.RethrowAny();
+}
+
+void ThreadPool::Offer(Work& work, int helpers) {
+  if (helpers <= 0 || threads_ == 1) return;
+  board_->Post(work, helpers);
+  if (host_ == nullptr) return;
+  try {
+    for (int i = 0; i < std::min(helpers, threads_ - 1); ++i) {
+      host_->Schedule([board = board_] {
+        while (!in_chunk && board->HelpOnce(Work::kTasks)) continue;
+      });
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): help is optional, and the owner goes on alone.
+  }
+}
+
+void ThreadPool::OfferAt(Work& work, Clock::time_point due) { board_->Post(work, 1, due); }
+
+void ThreadPool::Withdraw(Work& work) { board_->Withdraw(work); }
+
+void ThreadPool::HelpUntil(absl::FunctionRef<bool()> done) {
+  board_->HelpUntil(Work::kChunks, done);
+}
+
+void ThreadPool::Wake() { board_->Wake(); }
+
+}  // namespace runnel::internal

@@ -1,0 +1,97 @@
+#ifndef RUNNEL_CORE_THREAD_POOL_H_
+#define RUNNEL_CORE_THREAD_POOL_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "runnel/host_pool.h"
+
+namespace runnel::internal {
+
+using Clock = std::chrono::steady_clock;
+
+// Something that other threads may help with. Its owner can always finish it alone, so a thread
+// only ever waits for work that another has already begun, and no mix of callers can deadlock.
+class Work {
+ public:
+  // In the order that the pool serves them.
+  enum Kind { kChunks, kTasks, kMaintenance };
+
+  explicit Work(Kind kind) : kind_(kind) {}
+
+  // Does whatever part is unclaimed, if any, and returns.
+  virtual void Help() noexcept = 0;
+
+ protected:
+  ~Work() = default;
+
+ private:
+  friend class WorkBoard;
+
+  const Kind kind_;
+  // The rest is guarded by the board's mutex.
+  int wanted_ = 0;  // Helpers asked for that have not come. On the board while positive.
+  Work* next_ = nullptr;
+  Clock::time_point due_;
+  std::atomic<int> helpers_ = 0;  // Threads inside Help().
+};
+
+class WorkBoard;
+
+// The threads of a Runtime: `threads - 1` workers, or a host's pool, beside the callers.
+// Thread-safe.
+class ThreadPool {
+ public:
+  struct Options {
+    int threads = 1;
+    std::vector<int> cpus = {};
+    std::shared_ptr<HostPool> host = nullptr;
+  };
+
+  explicit ThreadPool(const Options& options);
+
+  // All Work has been withdrawn. May run on one of the pool's own threads.
+  ~ThreadPool();
+
+  int threads() const { return threads_; }
+
+  // Whether the pool has threads of its own, which OfferAt() needs.
+  bool has_workers() const;
+
+  // Calls `body(chunk, lane)` for each chunk in [0, chunks), here and on idle threads. No two
+  // threads have the same lane, which is below threads(). A nested call runs inline, as lane 0. An
+  // exception from `body` is rethrown here.
+  void ForEachChunk(int64_t chunks, absl::FunctionRef<void(int64_t, int)> body);
+
+  // Whether this thread is inside a ForEachChunk() body that others are helping with.
+  static bool InChunk();
+
+  // Asks for `helpers` more threads to call work.Help().
+  void Offer(Work& work, int helpers);
+
+  // Asks for one worker to call work.Help() at `due` or later. `work` is maintenance.
+  void OfferAt(Work& work, Clock::time_point due);
+
+  // Takes back any offer, and returns once no thread is inside work.Help().
+  void Withdraw(Work& work);
+
+  // Helps with other threads' chunks until `done()`. Whoever makes it true then calls Wake().
+  void HelpUntil(absl::FunctionRef<bool()> done);
+  void Wake();
+
+ private:
+  class Workers;
+
+  const int threads_;
+  const std::shared_ptr<WorkBoard> board_;  // Shared with tasks that a host's pool runs late.
+  const std::shared_ptr<HostPool> host_;
+  std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_CORE_THREAD_POOL_H_

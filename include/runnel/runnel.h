@@ -1,0 +1,140 @@
+// Runs TensorFlow models on the CPU.
+//
+//   auto session = runnel::Session::Load("model");
+//   auto x = runnel::Tensor::Borrow<float>({1, 64}, features);
+//   auto outputs = session.Run({{"features", x}}, {"scores"});
+//   std::span<const float> scores = outputs[0].values<float>();
+//
+// Every failure is a runnel::Error. The library never prints, exits or aborts.
+
+#ifndef RUNNEL_RUNNEL_H_
+#define RUNNEL_RUNNEL_H_
+
+#include <atomic>
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/dtype.h"       // IWYU pragma: export
+#include "runnel/error.h"       // IWYU pragma: export
+#include "runnel/export.h"      // IWYU pragma: export
+#include "runnel/model_info.h"  // IWYU pragma: export
+#include "runnel/runtime.h"     // IWYU pragma: export
+#include "runnel/tensor.h"      // IWYU pragma: export
+
+namespace runnel {
+namespace internal {
+class Endpoint;
+class SessionState;
+}  // namespace internal
+
+class Profile;
+
+struct SessionOptions {
+  // As RuntimeOptions::threads, for a Runtime of the Session's own. Unused if `runtime` is set.
+  int threads = 0;
+  std::optional<Runtime> runtime = std::nullopt;
+
+  // Which graph of a SavedModel to load. Empty means its only one, or else {"serve"}.
+  std::vector<std::string> tags = {};
+
+  // The signature of Runs that name none. Empty means "serving_default", or else the only one.
+  std::string signature = {};
+
+  // Whether to fuse and reorder ops. Off, each op runs on its own, as the model states it.
+  bool optimize = true;
+};
+
+struct RunOptions {
+  // The Run fails with kDeadlineExceeded once it has taken this long, or with kCancelled once any
+  // thread sets `*cancel`. Both are checked between steps.
+  std::optional<std::chrono::nanoseconds> timeout = std::nullopt;
+  const std::atomic<bool>* cancel = nullptr;
+
+  // Where to record the Run's steps; see runnel/profile.h.
+  Profile* profile = nullptr;
+};
+
+// What to compute. A tensor's name is a key of the signature, "node:index", or "node" for output 0.
+// Any tensor outside a loop may be fed or fetched.
+struct CallSpec {
+  std::vector<std::string> feeds = {};
+  // With no fetches and no targets, all the signature's outputs are fetched, in its order.
+  std::vector<std::string> fetches = {};
+  std::vector<std::string> targets = {};  // Nodes to run for their effects.
+  std::string signature = {};             // Empty means the Session's.
+};
+
+// A CallSpec with its names resolved: the hot path. It keeps its Session's state alive.
+class RUNNEL_API Callable {
+ public:
+  // `inputs` follow the order of the feeds, and `outputs` is resized to the fetches. A Tensor
+  // already in `outputs` is overwritten in place if it has the right type and shape and shares its
+  // elements with no other, so a repeated Run allocates nothing. After a failure, `outputs` holds
+  // no result. Safe from any number of threads at once, each with its own `outputs`.
+  void Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+           const RunOptions& options = {}) const;
+
+ private:
+  friend class Session;
+  explicit Callable(std::shared_ptr<internal::Endpoint> endpoint);
+
+  std::shared_ptr<internal::Endpoint> endpoint_;
+};
+
+// A loaded model, with its variables and tables. Copies refer to the same Session. Thread-safe.
+class RUNNEL_API Session {
+ public:
+  using Feeds = std::vector<std::pair<std::string, Tensor>>;
+
+  // Loads a GraphDef file, binary or text, or a SavedModel folder.
+  static Session Load(const std::filesystem::path& path, const SessionOptions& options = {});
+
+  // Loads a GraphDef, binary or text, from memory. Keeps no reference to `bytes`.
+  static Session FromGraphDef(std::string_view bytes, const SessionOptions& options = {});
+
+  // Returns the fetches in order. Names are as in CallSpec.
+  std::vector<Tensor> Run(const Feeds& feeds, const std::vector<std::string>& fetches = {},
+                          const std::vector<std::string>& targets = {},
+                          const RunOptions& options = {}) const;
+
+  Callable Prepare(const CallSpec& spec) const;
+
+  // The signature of Runs that name none; for a model without any, its placeholders and likely
+  // outputs. Throws if the model has several and none is the default.
+  Signature signature() const;
+
+  // The type and the declared shape of a tensor, by any name that a Run accepts.
+  TensorInfo Describe(std::string_view name) const;
+
+  // Also works out the shapes of outputs that the file leaves unsaid, which takes about as long as
+  // a first Run.
+  ModelInfo Inspect() const;
+
+  Runtime runtime() const;
+
+ private:
+  Session(Runtime runtime, std::shared_ptr<internal::SessionState> state);
+
+  Runtime runtime_;
+  std::shared_ptr<internal::SessionState> state_;
+};
+
+// The ops that this build runs, sorted.
+RUNNEL_API std::vector<std::string> SupportedOps();
+
+// Such as "0.1.0".
+RUNNEL_API std::string_view Version();
+
+// The instruction set that the kernels use on this machine: "sse4.2", "avx2" or "avx512".
+RUNNEL_API std::string_view InstructionSet();
+
+}  // namespace runnel
+
+#endif  // RUNNEL_RUNNEL_H_

@@ -1,0 +1,7 @@
+#include "kernels/op.h"
+
+namespace runnel::internal {
+
+std::vector<OpTable> ArrayFamily() { return {}; }
+
+}  // namespace runnel::internal

@@ -1,0 +1,222 @@
+// The op contract. An op is one function, which sees concrete input shapes, validates them,
+// declares its outputs and returns a Kernel. It is the shape inference too, and constant folding
+// runs through it. It may be called many times for one node, so it has no effects of its own.
+//
+//   absl::StatusOr<Kernel> L2Loss(OpBuilder& op) {
+//     op.Output(0, {});
+//     return Dispatch(kFloats, op.dtype(0), [&]<class T>() -> absl::StatusOr<Kernel> {
+//       return [size = op.shape(0).size()](const Call& call) { ... };
+//     });
+//   }
+//   constexpr OpDef kOps[] = {{"L2Loss", "t: T -> output: T; T: float", L2Loss, kWidenHalves}};
+
+#ifndef RUNNEL_KERNELS_OP_H_
+#define RUNNEL_KERNELS_OP_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/dtype.h"           // IWYU pragma: export
+#include "core/shape.h"           // IWYU pragma: export
+#include "core/status.h"          // IWYU pragma: export
+#include "core/value.h"           // IWYU pragma: export
+#include "kernels/attr.h"         // IWYU pragma: export
+#include "kernels/call.h"         // IWYU pragma: export
+#include "kernels/expansion.h"    // IWYU pragma: export
+#include "kernels/tensor_type.h"  // IWYU pragma: export
+
+namespace runnel::internal {
+
+struct Environment;
+class OpBuilder;
+class OpSignature;
+
+enum OpFlags : uint32_t {
+  // float16 and bfloat16 inputs reach the function as float32, and its results are rounded back.
+  kWidenHalves = 1 << 0,
+  // Likewise 8- and 16-bit integers as int32, where wrapping the result is the op's definition.
+  kWidenSmallIntegers = 1 << 1,
+  // The result depends on more than the inputs. Such ops are never folded, and keep their order.
+  kReadsState = 1 << 2,
+  // As kReadsState, and the op runs even if its outputs are unused.
+  kHasEffect = 1 << 3,
+  // An op on a reference variable: output 0 is the variable, and is read where a value is needed.
+  kRefOutput = 1 << 4,
+  // The function is also called with inputs whose shapes are unknown; see OpBuilder::type().
+  kAnyShape = 1 << 5,
+};
+
+// A row of an op table.
+struct OpDef {
+  std::string_view name;
+  std::string_view signature;  // See kernels/signature.h.
+  absl::StatusOr<Kernel> (*prepare)(OpBuilder&) = nullptr;
+  uint32_t flags = 0;
+};
+
+using OpTable = std::span<const OpDef>;
+
+// What an op's function declared.
+struct Preparation {
+  struct Output {
+    enum Kind { kUndeclared, kFresh, kAlias, kKnown, kSupplied };
+
+    Kind kind = kUndeclared;
+    TensorType type;
+    uint64_t may_overwrite = 0;  // kFresh: a bit for each input.
+    int input = 0;               // kAlias.
+    int64_t byte_offset = 0;     // kAlias.
+    Value value;                 // kKnown.
+  };
+
+  Kernel kernel;
+  std::vector<Output> outputs;
+  int64_t scratch_bytes = 0;
+  std::optional<double> nanoseconds;
+  bool splits = false;
+  double flops = 0;
+  std::vector<int> values_read;  // The inputs whose elements the function asked for.
+  std::vector<Value> weights;    // From the weight cache.
+
+  // If set, there is nothing else.
+  std::optional<Expansion> expansion;
+  std::vector<Expansion::Ref> expansion_outputs;
+};
+
+// One input, as the planner knows it.
+struct OpInput {
+  const TensorType* type = nullptr;
+  const Value* value = nullptr;  // Its elements, if they exist yet.
+  bool constant = false;         // They are the same in every Run.
+};
+
+// A bit for OpBuilder::Output().
+constexpr uint64_t MayOverwrite(int input) { return input < 64 ? uint64_t{1} << input : 0; }
+
+// What an op's function works with. The op's signature has been checked, so the number and types of
+// the inputs and the kinds of the attributes are right. Nothing else has been.
+class OpBuilder {
+ public:
+  struct Request {
+    const OpDef* def = nullptr;
+    const OpSignature* signature = nullptr;
+    const Attrs* attrs = nullptr;
+    std::string_view node_name;
+    std::span<const OpInput> inputs;
+    std::span<const DType> outputs;
+    Environment* environment = nullptr;
+    bool shapes_only = false;
+  };
+
+  // Calls the op's function. If it needs the elements of an input that has none yet, the result is
+  // an error for which NeedsValue() holds.
+  static absl::StatusOr<Preparation> Prepare(const Request& request);
+  static bool NeedsValue(const absl::Status& status) { return absl::IsUnavailable(status); }
+
+  std::string_view op_name() const { return request_.def->name; }
+  std::string_view node_name() const { return request_.node_name; }
+  Environment& environment() const { return *request_.environment; }
+  int threads() const;
+
+  // ---- Inputs
+
+  int input_count() const { return static_cast<int>(request_.inputs.size()); }
+  const TensorType& type(int i) const { return *request_.inputs[i].type; }
+  DType dtype(int i) const { return type(i).dtype; }
+  const Shape& shape(int i) const { return *type(i).shape; }
+
+  // Each fails, naming the input as `name`, unless it has that rank.
+  absl::Status ExpectRank(int i, std::string_view name, int rank) const;
+  absl::Status ExpectMinRank(int i, std::string_view name, int rank) const;
+
+  // The elements of an input that decides an output's shape. If they are known only during a Run,
+  // each fails; pass the error on, and the function is called again then, and whenever they
+  // change. So read in the kernel whatever does not decide a shape. A kernel keeps no ValueOf().
+  absl::StatusOr<Value> ValueOf(int i);
+  absl::StatusOr<Dims> IntsOf(int i);    // Of an int32 or int64 input of any rank.
+  absl::StatusOr<int64_t> IntOf(int i);  // Of one with a single element.
+  absl::StatusOr<Shape> ShapeOf(int i);  // Of a vector of sizes, which may be negative.
+
+  // The input if it is the same in every Run, else null. A kernel may keep a copy of the Value.
+  const Value* constant(int i) const {
+    return request_.inputs[i].constant ? request_.inputs[i].value : nullptr;
+  }
+
+  // ---- Attributes, which the signature declares
+
+  const Attr& attr(std::string_view name);
+  int64_t Int(std::string_view name) { return attr(name).ints[0]; }
+  bool Bool(std::string_view name) { return Int(name) != 0; }
+  DType Type(std::string_view name) { return static_cast<DType>(Int(name)); }
+  float Float(std::string_view name) { return attr(name).floats[0]; }
+  const std::string& String(std::string_view name) { return attr(name).strings[0]; }
+  const std::vector<int64_t>& Ints(std::string_view name) { return attr(name).ints; }
+  template <class T>
+  std::shared_ptr<const T> Opaque(std::string_view name) {
+    return std::static_pointer_cast<const T>(attr(name).opaque);
+  }
+
+  // ---- Outputs. Declare each once. Its dtype comes from the signature.
+
+  int output_count() const { return static_cast<int>(request_.outputs.size()); }
+  DType output_dtype(int i) const { return request_.outputs[i]; }
+
+  // The kernel fills call.out(i). It may be given the memory of an input in `may_overwrite` with
+  // the same size in bytes. A shape that fails CheckShape() fails the op once its function has
+  // returned, so check first if the function sizes anything by it. A stateless kernel whose
+  // outputs are all like this and all empty is not run.
+  void Output(int i, Shape shape, uint64_t may_overwrite = 0);
+
+  // The output is the memory of `input` from element `first` of that input on. No copy is made.
+  void Alias(int i, int input, Shape shape, int64_t first = 0);
+
+  // The output is known already.
+  void Known(int i, Value value);
+
+  // The shape comes out of the computation. The kernel calls Allocate() or Set().
+  void Dynamic(int i) { Supplied(i, {output_dtype(i)}); }
+
+  // The kernel calls Set() with a Value that fits `type`.
+  void Supplied(int i, TensorType type);
+
+  // Instead of all the above: the outputs are these tensors of `expansion`. Return the result.
+  Kernel Expand(Expansion expansion, std::vector<Expansion::Ref> outputs);
+
+  // ---- The kernel
+
+  // Whether the kernel will be thrown away. Test it before costly set-up, and return Kernel().
+  bool shapes_only() const { return request_.shapes_only; }
+
+  void Scratch(int64_t bytes) { result_.scratch_bytes = bytes; }
+
+  // The kernel's rough time on one core, if it is far from a nanosecond for each element read or
+  // written, and whether it spreads that over the threads itself. The scheduler forks by these.
+  void Cost(double nanoseconds) { result_.nanoseconds = nanoseconds; }
+  void ParallelCost(double nanoseconds) {
+    Cost(nanoseconds);
+    result_.splits = true;
+  }
+  void Flops(double count) { result_.flops = count; }  // For the profiler.
+
+  // See WeightCache::FindOrPack().
+  absl::StatusOr<Value> Pack(std::initializer_list<const Value*> sources, std::string layout,
+                             absl::FunctionRef<absl::StatusOr<Value>()> pack);
+
+ private:
+  explicit OpBuilder(const Request& request);
+
+  Preparation::Output& Declare(int i, Preparation::Output::Kind kind, TensorType type);
+  bool ExpandWidened();
+
+  const Request& request_;
+  Preparation result_;
+  absl::Status status_;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_OP_H_

@@ -1,0 +1,41 @@
+// Every op in this build, by name.
+
+#ifndef RUNNEL_KERNELS_REGISTRY_H_
+#define RUNNEL_KERNELS_REGISTRY_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/op.h"
+#include "kernels/signature.h"
+
+namespace runnel::internal {
+
+// An op with its signature parsed.
+struct Op : OpDef {
+  explicit Op(const OpDef& def) : OpDef(def), parsed(OpSignature::Parse(def.signature)) {}
+
+  bool stateful() const { return (flags & (kReadsState | kHasEffect)) != 0; }
+
+  absl::StatusOr<OpSignature> parsed;
+};
+
+// Null if there is none. Names that start with "_" are Runnel's own, which no file may use.
+const Op* FindOp(std::string_view name);
+
+// All of them, sorted.
+std::vector<std::string_view> OpNames();
+
+// The tables of each folder of ops, listed in its family.cc.
+std::vector<OpTable> ArrayFamily();
+std::vector<OpTable> DenseFamily();
+std::vector<OpTable> MathFamily();
+std::vector<OpTable> MediaFamily();
+std::vector<OpTable> NnFamily();
+std::vector<OpTable> StateFamily();
+std::vector<OpTable> TextFamily();
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_REGISTRY_H_

@@ -1,0 +1,53 @@
+#ifndef RUNNEL_KERNELS_STATE_VARIABLE_H_
+#define RUNNEL_KERNELS_STATE_VARIABLE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "core/value.h"
+
+namespace runnel::internal {
+
+// A resource variable or a reference variable. Readers share its Value and never see it change: a
+// writer works in place only when no reader is left. Thread-safe.
+class Variable final : public Object {
+ public:
+  Variable(std::string name, DType dtype, PartialShape shape)
+      : name_(std::move(name)), dtype_(dtype), shape_(std::move(shape)) {}
+
+  // The variable that `handle` refers to.
+  static absl::StatusOr<Variable*> Of(const Handle& handle);
+
+  const std::string& name() const { return name_; }
+  DType dtype() const { return dtype_; }
+  const PartialShape& declared_shape() const { return shape_; }
+
+  // Grows with each write.
+  uint64_t version() const { return version_.load(std::memory_order_acquire); }
+
+  // Fails if nothing has been assigned.
+  absl::StatusOr<Value> Read() const;
+
+  // `value` is owned.
+  absl::Status Assign(Value value);
+
+  // Calls `change` with elements that it may overwrite, and with the variable locked.
+  absl::Status Update(Allocator* allocator, absl::FunctionRef<absl::Status(const Value&)> change);
+
+ private:
+  absl::Status CheckInitialized() const;
+
+  const std::string name_;
+  const DType dtype_;
+  const PartialShape shape_;
+  std::atomic<uint64_t> version_ = 0;
+  mutable std::mutex mutex_;
+  Value value_;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_STATE_VARIABLE_H_

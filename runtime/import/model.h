@@ -1,0 +1,62 @@
+// A model file's content, free of protobuf. Nothing in it has been checked against the op tables.
+
+#ifndef RUNNEL_RUNTIME_IMPORT_MODEL_H_
+#define RUNNEL_RUNTIME_IMPORT_MODEL_H_
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kernels/attr.h"
+#include "runnel/model_info.h"
+
+namespace runnel::internal {
+
+// Reference types are read as their base types. Of the attributes whose names start with "_", only
+// "_output_shapes" is kept.
+struct ModelNode {
+  std::string name;
+  std::string op;
+  // "node", "node:1" or "^node". In a function also "argument" and "node:output_name:0".
+  std::vector<std::string> inputs;
+  Attrs attrs;
+};
+
+struct ModelFunction {
+  std::vector<std::string> arguments;
+  std::vector<std::string> result_names;
+  std::vector<std::string> results;  // For each result name, the tensor of the body that it is.
+  std::vector<std::string> effects;  // The nodes that must run (control_ret).
+  std::vector<ModelNode> nodes;
+};
+
+// A Run that loading makes before the model is used: restoring variables, filling tables.
+struct StartupRun {
+  std::vector<std::pair<std::string, std::string>> path_feeds;  // Tensor name, file path.
+  std::vector<std::string> targets;                             // Node names.
+};
+
+struct Model {
+  std::vector<ModelNode> nodes;
+  std::map<std::string, ModelFunction, std::less<>> functions;
+
+  // Only a SavedModel or a MetaGraph has the rest.
+  std::vector<Signature> signatures;  // Sorted by name, without TensorFlow's internal ones.
+  std::vector<StartupRun> startup;    // In order.
+  std::filesystem::path folder;       // What the model may read.
+};
+
+// Reads whatever kind of model is at `path`. `tags` are as in SessionOptions.
+absl::StatusOr<Model> ReadModel(const std::filesystem::path& path,
+                                std::span<const std::string> tags);
+
+// Reads a GraphDef, binary or text.
+absl::StatusOr<Model> ParseGraphDef(std::string_view bytes);
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_RUNTIME_IMPORT_MODEL_H_
