@@ -13,3 +13,21 @@ runnel_library(
         "//kernels:op",
     ],
 )
+
+runnel_library(
+    name = "import",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["model.h"],
+    ),
+    hdrs = ["model.h"],
+    deps = [
+        ":model",
+        "//proto:graph",
+        "//proto:saved_model",
+        "//proto:tensor",
+    ],
+)
