@@ -9,8 +9,10 @@
 #include <string>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "core/cpu.h"
+#include "core/observer.h"
 #include "core/work_board.h"
 
 namespace runnel::internal {
@@ -27,7 +29,9 @@ class Chunks final : public Work {
 
   void Help() noexcept override {
     const FlushDenormals flush;
+    const Clock::time_point start = observer_ != nullptr ? Clock::now() : Clock::time_point();
     Drain(++lanes_);
+    if (observer_ != nullptr) observer_->Note("help", start, Clock::now());
   }
 
   void Drain(int lane) noexcept {
@@ -48,6 +52,7 @@ class Chunks final : public Work {
 
  private:
   const absl::FunctionRef<void(int64_t, int)> body_;
+  Observer* const observer_ = Observer::OfThisThread();
   std::atomic<int64_t> unclaimed_;
   std::atomic<int64_t> back_;
   std::atomic<int> lanes_ = 0;
@@ -144,7 +149,11 @@ void ThreadPool::Offer(Work& work, int helpers) {
   try {
     for (int i = 0; i < std::min(helpers, threads_ - 1); ++i) {
       host_->Schedule([board = board_] {
-        while (!in_chunk && board->HelpOnce(Work::kTasks)) continue;
+        // A host may run this inline, from within the very work that asked for help.
+        static thread_local bool helping = false;
+        if (in_chunk || std::exchange(helping, true)) return;
+        while (board->HelpOnce(Work::kTasks)) continue;
+        helping = false;
       });
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): help is optional, and the owner goes on alone.

@@ -1,0 +1,13 @@
+load("//tools:rules.bzl", "runnel_library")
+
+runnel_library(
+    name = "allocator",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//bench:__pkg__",
+        "//runtime:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//core"],
+)

@@ -1,0 +1,75 @@
+#ifndef RUNNEL_ALLOCATOR_BLOCK_POOL_H_
+#define RUNNEL_ALLOCATOR_BLOCK_POOL_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+
+#include "core/allocator.h"
+#include "core/thread_pool.h"
+
+namespace runnel::internal {
+
+// Blocks in size classes, four to each doubling. A freed block is reusable at once, and stays
+// cached until Trim(). Large blocks are mappings of their own, so that each can go back to the
+// operating system whatever is still held around it. Thread-safe.
+class BlockPool final : public Allocator {
+ public:
+  struct Stats {
+    size_t in_use = 0;
+    size_t cached = 0;
+    size_t peak = 0;
+    size_t returned = 0;
+  };
+
+  // in_use + cached never exceeds `limit`, unless that is 0.
+  explicit BlockPool(size_t limit = 0) : limit_(limit) {}
+  ~BlockPool() override { Trim(); }
+
+  absl::StatusOr<void*> Allocate(size_t bytes) override;
+  void Free(void* block, size_t bytes) override;
+
+  // Gives blocks idle since `cutoff` back to the OS, and returns their size. Stops after `budget`,
+  // so that it never holds up other work for long. Allocation does not wait for it.
+  size_t Trim(Clock::time_point cutoff = Clock::time_point::max(),
+              Clock::duration budget = Clock::duration::max());
+
+  // No cached block has been idle since before this. The maximum if none is cached.
+  Clock::time_point oldest() const { return oldest_.load(std::memory_order_relaxed); }
+
+  // Arranges one call of `alarm`, with the pool locked, when a block is cached: at once if one is.
+  // Arming again replaces it.
+  void ArmAlarm(std::function<void()> alarm);
+
+  // Drops the alarm and the cache for good. Blocks freed from now on go straight back to the OS.
+  void Close();
+
+  Stats stats() const;
+
+ private:
+  struct FreeBlock;
+  struct FreeList {
+    FreeBlock* newest = nullptr;
+    FreeBlock* oldest = nullptr;
+  };
+
+  static constexpr int kClasses = 4 * 64;
+
+  void Unlink(int size_class, FreeBlock* block);
+  FreeBlock* TakeOldest(Clock::time_point cutoff, size_t& size);
+  bool Reserve(size_t size);
+
+  const size_t limit_;
+  std::atomic<Clock::time_point> oldest_ = Clock::time_point::max();
+  mutable std::mutex mutex_;
+  std::array<FreeList, kClasses> lists_;
+  Stats stats_;
+  std::function<void()> alarm_;
+  bool closed_ = false;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_ALLOCATOR_BLOCK_POOL_H_

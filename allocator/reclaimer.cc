@@ -1,0 +1,56 @@
+#include "allocator/reclaimer.h"
+
+namespace runnel::internal {
+namespace {
+
+// The longest that a worker stays away from graph work, give or take one block.
+constexpr auto kSlice = std::chrono::milliseconds(1);
+
+// How late the job may be before callers step in.
+constexpr auto kGrace = std::chrono::milliseconds(250);
+
+}  // namespace
+
+Reclaimer::Reclaimer(BlockPool& blocks, ThreadPool& threads, Mode mode, Clock::duration idle_time)
+    : Work(kMaintenance),
+      blocks_(blocks),
+      threads_(threads),
+      mode_(mode == Mode::kBackground && !threads.has_workers() ? Mode::kInline : mode),
+      idle_time_(idle_time) {
+  if (mode_ == Mode::kBackground) Arm();
+}
+
+Reclaimer::~Reclaimer() {
+  blocks_.Close();
+  threads_.Withdraw(*this);
+}
+
+void Reclaimer::Arm() {
+  blocks_.ArmAlarm([this] { threads_.OfferAt(*this, blocks_.oldest() + idle_time_); });
+}
+
+void Reclaimer::Help() noexcept {
+  TrimSlice();
+  Arm();
+}
+
+void Reclaimer::AfterRun() {
+  const Clock::time_point oldest = blocks_.oldest();
+  if (mode_ == Mode::kOff || oldest == Clock::time_point::max()) return;
+  const Clock::duration patience = mode_ == Mode::kBackground ? idle_time_ + kGrace : idle_time_;
+  if (Clock::now() - oldest >= patience) TrimSlice();
+}
+
+void Reclaimer::TrimSlice() {
+  const Clock::time_point start = Clock::now();
+  if (blocks_.Trim(start - idle_time_, kSlice) == 0) return;
+  const std::lock_guard lock(observer_mutex_);
+  if (const auto observer = observer_.lock()) observer->Note("reclaim", start, Clock::now());
+}
+
+void Reclaimer::Observe(std::weak_ptr<Observer> observer) {
+  const std::lock_guard lock(observer_mutex_);
+  observer_ = std::move(observer);
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,48 @@
+#ifndef RUNNEL_ALLOCATOR_RECLAIMER_H_
+#define RUNNEL_ALLOCATOR_RECLAIMER_H_
+
+#include <memory>
+#include <mutex>
+
+#include "allocator/block_pool.h"
+#include "core/observer.h"
+#include "core/thread_pool.h"
+
+namespace runnel::internal {
+
+// Gives a BlockPool's idle memory back to the operating system, as a job on the thread pool.
+//
+// The job is queued only by the BlockPool's one-shot alarm, and re-arms it as its last act, so at
+// most one is ever pending. It owns neither pool; both outlive the Reclaimer. Thread-safe.
+class Reclaimer final : private Work {
+ public:
+  enum class Mode { kBackground, kInline, kOff };
+
+  // Without workers in `threads`, kBackground means kInline.
+  Reclaimer(BlockPool& blocks, ThreadPool& threads, Mode mode, Clock::duration idle_time);
+
+  // Closes the BlockPool.
+  ~Reclaimer();
+
+  // A caller has finished a Run. It trims if that is its job, or if every worker has been too busy.
+  void AfterRun();
+
+  // Who is told of each trim from now on, for as long as it lives.
+  void Observe(std::weak_ptr<Observer> observer);
+
+ private:
+  void Help() noexcept override;
+  void Arm();
+  void TrimSlice();
+
+  BlockPool& blocks_;
+  ThreadPool& threads_;
+  const Mode mode_;
+  const Clock::duration idle_time_;
+  std::mutex observer_mutex_;
+  std::weak_ptr<Observer> observer_;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_ALLOCATOR_RECLAIMER_H_

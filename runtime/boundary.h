@@ -1,0 +1,61 @@
+// Where the library's insides meet the public API.
+
+#ifndef RUNNEL_RUNTIME_BOUNDARY_H_
+#define RUNNEL_RUNTIME_BOUNDARY_H_
+
+#include <exception>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "core/value.h"
+#include "runnel/error.h"
+#include "runnel/profile.h"
+#include "runnel/tensor.h"
+
+namespace runnel::internal {
+
+struct TensorAccess {
+  static std::shared_ptr<Value>& Pointer(Tensor& tensor) { return tensor.value_; }
+  static const Value* Get(const Tensor& tensor) { return tensor.value_.get(); }
+  static Tensor Wrap(Value value) {
+    Tensor tensor;
+    tensor.value_ = std::make_shared<Value>(std::move(value));
+    return tensor;
+  }
+};
+
+struct ProfileAccess {
+  static const std::shared_ptr<Recorder>& Get(const Profile& profile) { return profile.recorder_; }
+};
+
+[[noreturn]] inline void Throw(const absl::Status& status) {
+  throw Error(static_cast<ErrorCode>(status.code()), std::string(status.message()));
+}
+
+inline void Unwrap(const absl::Status& status) {
+  if (!status.ok()) [[unlikely]]
+    Throw(status);
+}
+
+template <class T>
+T Unwrap(absl::StatusOr<T> result) {
+  Unwrap(result.status());
+  return *std::move(result);
+}
+
+// Returns `body()`. Whatever it throws leaves as an Error.
+template <class Body>
+auto AtBoundary(Body body) {
+  try {
+    return body();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {
+    Throw(CurrentException());
+  }
+}
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_RUNTIME_BOUNDARY_H_

@@ -1,0 +1,162 @@
+#include "runtime/catalog.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "runtime/lower/lower.h"
+#include "runtime/lower/structure.h"
+
+namespace runnel::internal {
+namespace {
+
+bool IsPlaceholder(const ModelNode& node) {
+  return StructureOf(node.op).role == Role::kPlaceholder;
+}
+
+DType TypeAttr(const ModelNode& node, std::string_view name, int index = 0) {
+  const Attr* attr = node.attrs.Find(name);
+  if (attr == nullptr || attr->kind != Attr::Kind::kType) return DType::kInvalid;
+  const size_t position = attr->is_list ? index : 0;
+  return position < attr->ints.size() ? static_cast<DType>(attr->ints[position]) : DType::kInvalid;
+}
+
+PartialShape ShapeAttr(const ModelNode& node, std::string_view name, int index = 0) {
+  const Attr* attr = node.attrs.Find(name);
+  return attr != nullptr && index < std::ssize(attr->shapes) ? attr->shapes[index] : std::nullopt;
+}
+
+// Whether a node that nothing reads looks like a result, and not like housekeeping.
+bool LooksLikeOutput(const ModelNode& node) {
+  const Role role = StructureOf(node.op).role;
+  if (role != Role::kNone) {
+    return role != Role::kConst && role != Role::kPlaceholder && role != Role::kNoOp &&
+           role != Role::kSwitch && role != Role::kExit && !node.name.starts_with("save/");
+  }
+  const Op* op = FindModelOp(node.op);
+  return (op == nullptr || (op->flags & (kHasEffect | kRefOutput)) == 0) && !node.inputs.empty() &&
+         !absl::StrContains(node.op, "Summary") && !absl::StrContains(node.op, "Initialized");
+}
+
+std::string NamesOf(std::span<const Signature> signatures) {
+  if (signatures.empty()) return "none";
+  return absl::StrJoin(signatures, ", ",
+                       [](std::string* out, const Signature& one) { *out += one.name; });
+}
+
+}  // namespace
+
+absl::StatusOr<Catalog> Catalog::Make(const Model& model, const std::string& signature) {
+  ASSIGN_OR_RETURN(Scope scope, Scope::Make(model, nullptr));
+  Catalog catalog(std::move(scope));
+  if (!signature.empty()) {
+    RETURN_IF_ERROR(catalog.FindSignature(signature).status());
+    catalog.default_ = signature;
+  } else if (model.signatures.size() == 1) {
+    catalog.default_ = model.signatures[0].name;
+  } else if (const Signature* serving = catalog.Declared("serving_default")) {
+    catalog.default_ = serving->name;
+  }
+  return catalog;
+}
+
+const Signature* Catalog::Declared(std::string_view name) const {
+  const std::vector<Signature>& all = scope_.model().signatures;
+  const auto found = std::ranges::find(all, name.empty() ? default_ : name, &Signature::name);
+  return found != all.end() ? &*found : nullptr;
+}
+
+absl::StatusOr<Signature> Catalog::FindSignature(std::string_view name) const {
+  if (const Signature* declared = Declared(name)) return *declared;
+  const std::vector<Signature>& all = scope_.model().signatures;
+  if (name.empty() && all.empty()) return Guess();
+  return Failure(absl::StatusCode::kNotFound, "the model has no signature \"",
+                 name.empty() ? "serving_default" : name, "\"; it has: ", NamesOf(all));
+}
+
+Signature Catalog::Guess() const {
+  const std::span<const ModelNode> nodes = scope_.nodes();
+  std::vector<bool> read(nodes.size());
+  for (const ModelNode& node : nodes) {
+    for (const std::string& input : node.inputs) {
+      if (const auto edge = scope_.Resolve(input); edge.ok()) read[edge->vertex] = true;
+    }
+  }
+  // Each type may take a pass over the graph, and a long list is no use to a person anyway.
+  constexpr size_t kMaxTypedOutputs = 32;
+  Signature guess;
+  for (int i = 0; i < std::ssize(nodes); ++i) {
+    const std::string& name = nodes[i].name;
+    if (IsPlaceholder(nodes[i])) {
+      guess.inputs.push_back(Describe(name, {i, 0}));
+    } else if (!read[i] && LooksLikeOutput(nodes[i])) {
+      guess.outputs.push_back(guess.outputs.size() < kMaxTypedOutputs ? Describe(name, {i, 0})
+                                                                      : TensorInfo{name, name});
+    }
+  }
+  return guess;
+}
+
+absl::StatusOr<Edge> Catalog::Resolve(std::string_view name, std::string_view signature,
+                                      Use use) const {
+  std::vector<std::string_view> keys;
+  if (const Signature* declared = Declared(signature)) {
+    const bool feed = use == Use::kFeed;
+    for (const auto* list : {feed ? &declared->inputs : &declared->outputs,
+                             feed ? &declared->outputs : &declared->inputs}) {
+      for (const TensorInfo& info : *list) {
+        if (info.name == name) return scope_.Resolve(info.tensor);
+        keys.push_back(info.name);
+      }
+    }
+  } else if (!signature.empty()) {
+    return FindSignature(signature).status();
+  }
+  const absl::StatusOr<Edge> edge = scope_.Resolve(name);
+  if (edge.ok() && edge->index == Edge::kControl)
+    return Invalid("\"", name, "\" is no tensor name");
+  if (!absl::IsNotFound(edge.status())) return edge;
+  std::string hint = SuggestAmong(name, keys);
+  if (hint.empty()) hint = scope_.Suggest(name);
+  if (hint.empty() && !keys.empty())
+    hint = "; the signature's keys are: " + absl::StrJoin(keys, ", ");
+  if (keys.empty() && !scope_.model().signatures.empty()) {
+    hint += "; to use a key, name one of the signatures: " + NamesOf(scope_.model().signatures);
+  }
+  return Failure(absl::StatusCode::kNotFound, edge.status().message(), hint);
+}
+
+DType Catalog::DTypeOf(Edge edge) const {
+  const std::span<const ModelNode> nodes = scope_.nodes();
+  const ModelNode& node = nodes[edge.vertex];
+  if (IsPlaceholder(node)) return TypeAttr(node, "dtype");
+  Selection selection{.fetches = {edge}};
+  for (int i = 0; i < std::ssize(nodes); ++i) {
+    if (IsPlaceholder(nodes[i])) selection.feeds.push_back({{i, 0}, TypeAttr(nodes[i], "dtype")});
+  }
+  if (const auto graph = Lower(scope_, selection); graph.ok()) return graph->outputs[0].dtype();
+  for (const std::string_view name : {"output_types", "component_types", "Tout", "dtype"}) {
+    if (const DType dtype = TypeAttr(node, name, edge.index); dtype != DType::kInvalid)
+      return dtype;
+  }
+  return DType::kInvalid;
+}
+
+PartialShape Catalog::RequiredShape(Edge edge) const {
+  const ModelNode& node = scope_.nodes()[edge.vertex];
+  return node.op.starts_with("Placeholder") ? ShapeAttr(node, "shape") : std::nullopt;
+}
+
+TensorInfo Catalog::Describe(std::string name, Edge edge) const {
+  const ModelNode& node = scope_.nodes()[edge.vertex];
+  TensorInfo info{std::move(name),
+                  edge.index == 0 ? node.name : absl::StrCat(node.name, ":", edge.index),
+                  DTypeOf(edge)};
+  PartialShape shape = RequiredShape(edge);
+  if (!shape) shape = ShapeAttr(node, "_output_shapes", edge.index);
+  if (shape) info.shape.emplace(shape->begin(), shape->end());
+  return info;
+}
+
+}  // namespace runnel::internal

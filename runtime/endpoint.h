@@ -1,0 +1,67 @@
+#ifndef RUNNEL_RUNTIME_ENDPOINT_H_
+#define RUNNEL_RUNTIME_ENDPOINT_H_
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "runnel/runnel.h"
+#include "runtime/exec/program.h"
+#include "runtime/lower/lower.h"
+#include "runtime/passes/passes.h"
+
+namespace runnel::internal {
+
+// One CallSpec of one Session, and the Program for it. The Program is rebuilt if a variable that it
+// treats as a constant changes. Thread-safe.
+class Endpoint {
+ public:
+  // Who wrote the CallSpec. Only the host may use signature keys, and allow a file by feeding its
+  // path.
+  enum class Caller { kHost, kModel };
+
+  // `session` outlives the Endpoint.
+  static absl::StatusOr<std::shared_ptr<Endpoint>> Make(SessionState& session, const CallSpec& spec,
+                                                        Caller caller);
+
+  Endpoint(SessionState& session, Caller caller) : session_(session), caller_(caller) {}
+
+  // See Callable::Run().
+  absl::Status Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+                   const RunOptions& options);
+
+  // What is known of the fetches for feeds of these types.
+  absl::StatusOr<std::vector<TensorType>> OutputTypes(std::span<const TensorType> inputs);
+
+ private:
+  struct Compiled {
+    std::shared_ptr<Program> program;
+    std::vector<DType> dtypes;  // Of the feeds.
+    std::vector<int> paths;     // The feeds that name files to read.
+    VariableUse variables;
+    mutable std::atomic<uint64_t> checked_at = 0;  // SessionState::writes() when last found fresh.
+  };
+
+  absl::Status Resolve(const CallSpec& spec);
+  absl::Status CheckFeeds(std::span<const Tensor> inputs) const;
+  bool IsFresh(const Compiled& compiled) const;
+  absl::StatusOr<std::shared_ptr<const Compiled>> Current(absl::FunctionRef<DType(int)> dtype);
+  absl::StatusOr<std::shared_ptr<const Compiled>> Compile(absl::FunctionRef<DType(int)> dtype);
+  absl::StatusOr<Program::PlanPtr> PlanFor(Program& program, std::span<const Tensor> inputs) const;
+
+  SessionState& session_;
+  const Caller caller_;
+  Selection selection_;
+  std::vector<std::string> feed_names_;
+  std::mutex mutex_;
+  std::shared_ptr<const Compiled> compiled_;
+  absl::flat_hash_map<const Variable*, int> changes_;  // How often each has forced a rebuild.
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_RUNTIME_ENDPOINT_H_

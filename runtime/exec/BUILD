@@ -1,0 +1,16 @@
+load("//tools:rules.bzl", "runnel_library")
+
+runnel_library(
+    name = "exec",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//runtime:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//allocator",
+        "//include:headers",
+        "//runtime/passes",
+    ],
+)

@@ -1,0 +1,159 @@
+#include "runtime/exec/control_flow.h"
+
+#include <algorithm>
+
+#include "runtime/exec/frame.h"
+
+namespace runnel::internal {
+namespace {
+
+using PlanPtr = Program::PlanPtr;
+
+// Trip counts are unknown when planning. This is enough to run two loops side by side.
+constexpr double kTypicalIterations = 32;
+
+// TensorFlow's rule: a scalar is true unless zero or empty, and any other tensor if it has
+// elements.
+bool IsTrue(const Value& value) {
+  if (value.shape().rank() > 0) return value.size() > 0;
+  switch (value.dtype()) {
+    case DType::kBool:
+      return *value.data<bool>();
+    case DType::kString:
+      return !value.data<std::string>()->empty();
+    case DType::kFloat32:
+      return *value.data<float>() != 0;
+    case DType::kFloat64:
+      return *value.data<double>() != 0;
+    default:
+      return std::any_of(value.data(), value.data() + value.bytes(),
+                         [](std::byte byte) { return byte != std::byte{0}; });
+  }
+}
+
+// A list is taken over, so that the nested Plan can update it in place.
+absl::StatusOr<Value> Pass(const Call& call, int input, DType dtype) {
+  if (dtype == DType::kVariant) return call.Take(input);
+  return call.Input(input);
+}
+
+std::vector<TensorType> InputTypes(const OpBuilder& op, int first) {
+  std::vector<TensorType> types;
+  for (int i = first; i < op.input_count(); ++i) types.push_back(op.type(i));
+  return types;
+}
+
+// Runs the condition on the values that the body would see next.
+absl::StatusOr<bool> GoesOn(const Plan& plan, Frame& condition, Frame& body, RunContext& context) {
+  RETURN_IF_ERROR(context.Check());
+  for (int i = 0; i < plan.input_count(); ++i) {
+    if (!plan.reads_input(i)) continue;
+    const Value& value = body.input(i);
+    if (plan.input_type(i).shape) {
+      condition.input(i).PointAt(value.data());
+    } else {
+      condition.input(i) = Value::Borrow(value.dtype(), value.shape(), value.data());
+    }
+  }
+  RETURN_IF_ERROR(condition.Run(context));
+  return IsTrue(condition.output(0));
+}
+
+absl::Status RunLoop(const Plan& condition_plan, const Plan& body_plan, const Call& call) {
+  ASSIGN_OR_RETURN(const Frame::Lease condition, Frame::Acquire(condition_plan));
+  ASSIGN_OR_RETURN(const Frame::Lease body, Frame::Acquire(body_plan));
+  for (int i = 0; i < body_plan.input_count(); ++i) {
+    ASSIGN_OR_RETURN(body->input(i), Pass(call, i, body_plan.input_type(i).dtype));
+  }
+  const int carried = body_plan.output_count();
+  for (;;) {
+    ASSIGN_OR_RETURN(const bool goes_on, GoesOn(condition_plan, *condition, *body, call.context()));
+    if (!goes_on) break;
+    RETURN_IF_ERROR(body->Run(call.context()));
+    // This iteration's inputs become the memory for the next one's outputs.
+    for (int i = 0; i < carried; ++i) std::swap(body->input(i), body->output(i));
+  }
+  for (int i = 0; i < carried; ++i) {
+    ASSIGN_OR_RETURN(Value result, body->input(i).Owned(call.allocator()));
+    call.Set(i, std::move(result));
+  }
+  return absl::OkStatus();
+}
+
+// The body is planned once, for types that hold in every iteration: whatever an iteration changes
+// about a carried type is forgotten, until nothing changes.
+absl::StatusOr<Kernel> While(OpBuilder& op) {
+  const auto programs = op.Opaque<Programs>("programs");
+  std::vector<TensorType> types = InputTypes(op, 0);
+  PlanPtr body;
+  for (bool changed = true; std::exchange(changed, false);) {
+    ASSIGN_OR_RETURN(body, programs->back()->PlanFor(types));
+    for (int i = 0; i < op.output_count(); ++i) {
+      TensorType either = Either(types[i], body->output_type(i));
+      changed |= either != types[i];
+      types[i] = std::move(either);
+    }
+  }
+  ASSIGN_OR_RETURN(PlanPtr condition, programs->front()->PlanFor(types));
+  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, types[i]);
+  op.Cost(kTypicalIterations * body->nanoseconds);
+  return [condition, body](const Call& call) { return RunLoop(*condition, *body, call); };
+}
+
+absl::StatusOr<size_t> Choose(const Value& selector, bool by_truth, size_t branches) {
+  if (by_truth) return IsTrue(selector) ? 0 : 1;
+  if (selector.dtype() != DType::kInt32 || selector.shape().rank() != 0) {
+    return Invalid("the branch index must be an int32 scalar but is ", selector.dtype(),
+                   selector.shape());
+  }
+  return std::min<size_t>(static_cast<uint32_t>(*selector.data<int32_t>()), branches - 1);
+}
+
+absl::StatusOr<Kernel> Case(OpBuilder& op) {
+  Programs programs = *op.Opaque<Programs>("programs");
+  const bool by_truth = op.Bool("by_truth");
+  if (const Value* selector = op.constant(0)) {
+    ASSIGN_OR_RETURN(const size_t chosen, Choose(*selector, by_truth, programs.size()));
+    programs.assign(programs.size(), std::shared_ptr(programs[chosen]));
+  }
+  std::vector<PlanPtr> plans;
+  for (const auto& program : programs) {
+    ASSIGN_OR_RETURN(plans.emplace_back(), program->PlanFor(InputTypes(op, 1)));
+  }
+  for (int i = 0; i < op.output_count(); ++i) {
+    TensorType type = plans[0]->output_type(i);
+    for (const PlanPtr& plan : plans) type = Either(type, plan->output_type(i));
+    op.Supplied(i, std::move(type));
+  }
+  op.Cost(std::ranges::max(plans, {}, &Plan::nanoseconds)->nanoseconds);
+  return [plans, by_truth](const Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(const size_t chosen, Choose(call.Input(0), by_truth, plans.size()));
+    return RunNested(*plans[chosen], call, 1);
+  };
+}
+
+}  // namespace
+
+const Op& WhileOp() {
+  static const auto* const op = new Op({"_While", "-> ; programs: opaque", While, kHasEffect});
+  return *op;
+}
+
+const Op& CaseOp() {
+  static const auto* const op =
+      new Op({"_Case", "-> ; programs: opaque, by_truth: b", Case, kHasEffect | kAnyShape});
+  return *op;
+}
+
+absl::Status RunNested(const Plan& plan, const Call& call, int first_input) {
+  ASSIGN_OR_RETURN(const Frame::Lease frame, Frame::Acquire(plan));
+  for (int i = 0; i < plan.input_count(); ++i) {
+    if (!plan.reads_input(i)) continue;
+    ASSIGN_OR_RETURN(frame->input(i), Pass(call, first_input + i, plan.input_type(i).dtype));
+  }
+  RETURN_IF_ERROR(frame->Run(call.context()));
+  for (int i = 0; i < plan.output_count(); ++i) call.Set(i, std::move(frame->output(i)));
+  return absl::OkStatus();
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,139 @@
+#include "runtime/graph/graph.h"
+
+#include "absl/container/flat_hash_map.h"
+
+namespace runnel::internal {
+namespace {
+
+// The `i`th node that `node` reads, guard included, or null past the last.
+Node* Source(const Node& node, size_t i) {
+  if (i < node.inputs.size()) return node.inputs[i].node;
+  return i == node.inputs.size() ? node.guard.node : nullptr;
+}
+
+// Calls `finish` on `root` and each node that it needs and that is not yet `seen`, inputs first.
+template <class Finish>
+void Visit(Node* root, std::vector<bool>& seen, Finish finish) {
+  if (seen[root->id]) return;
+  seen[root->id] = true;
+  absl::InlinedVector<std::pair<Node*, size_t>, 16> stack = {{root, 0}};
+  while (!stack.empty()) {
+    auto& [node, next] = stack.back();
+    if (Node* source = Source(*node, next++); source == nullptr) {
+      finish(node);
+      stack.pop_back();
+    } else if (!seen[source->id]) {
+      seen[source->id] = true;
+      stack.emplace_back(source, 0);
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status AtNode(const absl::Status& status, std::string_view name, std::string_view label) {
+  return Within(status, "node \"", name, "\" (", label, ")");
+}
+
+Port Graph::AddInput(TensorType type, std::string name) {
+  return inputs.emplace_back(Add({.name = std::move(name), .types = {std::move(type)}}))->output();
+}
+
+Port Graph::AddConstant(Value value) {
+  Node* node = Add({.types = {TypeOf(value)}});
+  node->value = std::move(value);
+  return node->output();
+}
+
+Node* Graph::Add(Node node) {
+  node.id = static_cast<int>(nodes_.size());
+  node.readers.clear();
+  return nodes_.emplace_back(std::make_unique<Node>(std::move(node))).get();
+}
+
+absl::StatusOr<Node*> Graph::Add(const Op& op, std::vector<Port> inputs, Attrs attrs,
+                                 const Node& origin) {
+  RETURN_IF_ERROR(op.parsed.status());
+  absl::InlinedVector<DType, 8> input_dtypes;
+  for (const Port& input : inputs) input_dtypes.push_back(input.dtype());
+  const absl::StatusOr<std::vector<DType>> dtypes = op.parsed->Bind(attrs, input_dtypes);
+  if (!dtypes.ok()) return AtNode(dtypes.status(), origin.name, origin.label);
+  Node* node = Add({.op = &op,
+                    .name = origin.name,
+                    .label = origin.label,
+                    .flags = op.flags,
+                    .attrs = std::move(attrs),
+                    .inputs = std::move(inputs),
+                    .guard = origin.guard});
+  for (const DType dtype : *dtypes) node->types.push_back({dtype});
+  return node;
+}
+
+absl::StatusOr<Node*> Graph::Add(std::string_view op, std::vector<Port> inputs, Attrs attrs,
+                                 const Node& origin) {
+  const Op* found = FindOp(op);
+  if (found == nullptr) {
+    return AtNode(Unsupported("it needs ", op, ", which this build lacks"), origin.name,
+                  origin.label);
+  }
+  return Add(*found, std::move(inputs), std::move(attrs), origin);
+}
+
+void Graph::ApplyReplacements() {
+  if (replacements_.empty()) return;
+  const absl::flat_hash_map<Port, Port> replaced(replacements_.begin(), replacements_.end());
+  replacements_.clear();
+  const auto follow = [&](Port& port) {
+    for (auto to = replaced.find(port); to != replaced.end(); to = replaced.find(port)) {
+      port = to->second;
+    }
+  };
+  for (const auto& node : nodes_) {
+    for (Port& input : node->inputs) follow(input);
+    if (node->guard) follow(node->guard);
+  }
+  for (Port& output : outputs) follow(output);
+}
+
+void Graph::Tidy() {
+  ApplyReplacements();
+  std::vector<bool> needed(nodes_.size());
+  const auto need = [&](Node* root) { Visit(root, needed, [](Node*) {}); };
+  for (Node* input : inputs) need(input);
+  for (const Port& output : outputs) need(output.node);
+  for (const auto& node : nodes_) {
+    if ((node->flags & kHasEffect) != 0) need(node.get());
+  }
+
+  std::vector<bool> placed(nodes_.size());
+  std::vector<std::unique_ptr<Node>> ordered;
+  for (size_t id = 0; id < nodes_.size(); ++id) {
+    if (!needed[id] || placed[id]) continue;
+    Visit(nodes_[id].get(), placed,
+          [&](Node* node) { ordered.push_back(std::move(nodes_[node->id])); });
+  }
+  nodes_ = std::move(ordered);
+
+  for (size_t id = 0; id < nodes_.size(); ++id) {
+    Node& node = *nodes_[id];
+    node.id = static_cast<int>(id);
+    node.readers.clear();
+    for (size_t i = 0; Node* source = Source(node, i); ++i) source->readers.push_back(&node);
+  }
+  for (const Port& output : outputs) output.node->readers.push_back(nullptr);
+}
+
+uint32_t Graph::StateFlags() const {
+  uint32_t flags = 0;
+  for (const auto& node : nodes_) flags |= node->flags & (kReadsState | kHasEffect);
+  return flags;
+}
+
+std::vector<Node*> Graph::Snapshot() const {
+  std::vector<Node*> snapshot;
+  snapshot.reserve(nodes_.size());
+  for (const auto& node : nodes_) snapshot.push_back(node.get());
+  return snapshot;
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,14 @@
+#ifndef RUNNEL_RUNTIME_INSPECT_H_
+#define RUNNEL_RUNTIME_INSPECT_H_
+
+#include "runnel/model_info.h"
+#include "runtime/session_state.h"
+
+namespace runnel::internal {
+
+// See Session::Inspect().
+absl::StatusOr<ModelInfo> Inspect(SessionState& session);
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_RUNTIME_INSPECT_H_

@@ -1,0 +1,155 @@
+// The part of the Emitter that handles functions: calls, and v2 conditionals and loops.
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/exec/control_flow.h"
+#include "runtime/lower/emitter.h"
+
+namespace runnel::internal {
+namespace {
+
+absl::Status AtOrigin(const absl::Status& status, const Node& origin) {
+  return AtNode(status, origin.name, origin.label);
+}
+
+// The tensors and nodes that a call needs of `function`: the `wanted` results, then the effects.
+absl::StatusOr<std::vector<Edge>> RootsOf(const ModelFunction& function, const Scope& scope,
+                                          std::span<const int> wanted) {
+  std::vector<Edge> roots;
+  for (const int result : wanted) {
+    ASSIGN_OR_RETURN(roots.emplace_back(), scope.Resolve(function.results[result]));
+  }
+  for (const std::string& effect : function.effects) {
+    ASSIGN_OR_RETURN(roots.emplace_back(), scope.Resolve("^" + effect));
+  }
+  if (!function.effects.empty()) return roots;
+  // Functions from before control_ret run all their stateful nodes.
+  for (int i = 0; i < std::ssize(function.nodes); ++i) {
+    const Op* op = FindModelOp(function.nodes[i].op);
+    if (op != nullptr && (op->flags & kHasEffect) != 0) roots.push_back({i, Edge::kControl});
+  }
+  return roots;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Emitter::Callee>> Emitter::Callees(const Node& origin,
+                                                              std::string_view attr) {
+  const Attr* functions = origin.attrs.Find(attr);
+  if (functions == nullptr || functions->kind != Attr::Kind::kFunction ||
+      functions->strings.empty()) {
+    return AtOrigin(Invalid("attribute \"", attr, "\" must name a function"), origin);
+  }
+  const auto* attrs = static_cast<const std::vector<Attrs>*>(functions->opaque.get());
+  std::vector<Callee> callees;
+  callees.reserve(functions->strings.size());
+  for (size_t i = 0; i < functions->strings.size(); ++i) {
+    callees.push_back({functions->strings[i], attrs != nullptr ? (*attrs)[i] : Attrs()});
+  }
+  return callees;
+}
+
+// Results that are not `wanted` come back with no port.
+absl::StatusOr<Emitter::Wires> Emitter::Inline(const Callee& callee, const Pending& node,
+                                               Target& target, const Wires& arguments, Guard guard,
+                                               std::span<const int> wanted) const {
+  Lowering& lowering = site_.lowering;
+  const auto fail = [&](const absl::Status& status) {
+    return AtOrigin(Within(status, "function \"", callee.name, "\""), node.origin);
+  };
+  const auto found = lowering.model.functions.find(callee.name);
+  if (found == lowering.model.functions.end()) return fail(Invalid("the model does not define it"));
+  const ModelFunction& function = found->second;
+  if (std::ranges::count(lowering.nesting, callee.name) > 0)
+    return fail(Unsupported("it calls itself"));
+  if (arguments.size() != function.arguments.size()) {
+    return fail(Invalid("takes ", function.arguments.size(), " inputs but has ", arguments.size()));
+  }
+  const Nesting nesting(lowering, found->first);
+  RETURN_IF_ERROR(nesting.Check(std::ssize(function.nodes) + std::ssize(arguments) + 1));
+
+  if (!lowering.scopes.contains(&function)) {
+    absl::StatusOr<Scope> made = Scope::Make(lowering.model, &function);
+    if (!made.ok()) return fail(made.status());
+    lowering.scopes.emplace(&function, *std::move(made));
+  }
+  const Scope& scope = lowering.scopes.at(&function);
+  std::vector<int> results(wanted.begin(), wanted.end());
+  std::erase_if(results, [&](int result) { return result >= std::ssize(function.results); });
+  const absl::StatusOr<std::vector<Edge>> roots = RootsOf(function, scope, results);
+  const absl::StatusOr<Cut> cut = roots.ok() ? Cut::Make(scope, *roots, {}) : roots.status();
+  if (!cut.ok()) return fail(cut.status());
+
+  const Site site{lowering, *cut, node.origin.name + "/", callee.attrs};
+  Emitter emitter(site, target, guard);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    emitter.Bind(static_cast<int>(function.nodes.size() + i), arguments[i]);
+  Wires outputs(function.results.size());
+  for (size_t i = 0; i < roots->size(); ++i) {
+    ASSIGN_OR_RETURN(const Wire wire, emitter.Emit((*roots)[i]));
+    if (i < results.size()) outputs[results[i]] = wire;
+  }
+  return outputs;
+}
+
+// The function as a graph of its own, with inputs of the types of `like`.
+absl::StatusOr<std::shared_ptr<Graph>> Emitter::LowerFunction(const Callee& callee,
+                                                              const Pending& node,
+                                                              std::span<const Wire> like) const {
+  Target target;
+  Wires arguments;
+  for (const Wire& wire : like) arguments.push_back({target.graph->AddInput({wire.port.dtype()})});
+  const auto& functions = site_.lowering.model.functions;
+  const auto found = functions.find(callee.name);
+  std::vector<int> all(found != functions.end() ? found->second.results.size() : 0);
+  std::iota(all.begin(), all.end(), 0);
+  ASSIGN_OR_RETURN(const Wires results,
+                   Inline(callee, node, target, arguments, Guard::kAlways, all));
+  for (const Wire& result : results) RETURN_IF_ERROR(target.AddOutput(result, node.origin));
+  target.graph->Tidy();
+  return target.graph;
+}
+
+absl::StatusOr<Emitter::Wires> Emitter::EmitCase(Pending& node) {
+  const bool by_truth = node.vertex.structure.role == Role::kIf;
+  ASSIGN_OR_RETURN(std::vector<Callee> branches,
+                   Callees(node.origin, by_truth ? "then_branch" : "branches"));
+  if (by_truth) {
+    ASSIGN_OR_RETURN(const std::vector<Callee> otherwise, Callees(node.origin, "else_branch"));
+    branches = {branches[0], otherwise[0]};
+  }
+  Node choice{.op = &CaseOp(),
+              .name = node.origin.name,
+              .label = node.origin.label,
+              .flags = kNeverFold,
+              .attrs = {{"by_truth", by_truth}},
+              .guard = node.origin.guard};
+  for (const Wire& input : node.inputs) choice.inputs.push_back(input.port);
+  for (const Callee& branch : branches) {
+    ASSIGN_OR_RETURN(const auto body,
+                     LowerFunction(branch, node, std::span(node.inputs).subspan(1)));
+    if (!std::ranges::equal(choice.bodies.emplace_back(body)->outputs, choice.bodies[0]->outputs,
+                            {}, &Port::dtype, &Port::dtype)) {
+      return AtOrigin(Invalid("its branches return different types"), node.origin);
+    }
+    choice.flags |= body->StateFlags();
+  }
+  Node* added = target_.graph->Add(std::move(choice));
+  Wires outputs;
+  for (const Port& output : added->bodies[0]->outputs) {
+    outputs.push_back({added->output(static_cast<int>(added->types.size())), node.guard});
+    added->types.push_back({output.dtype()});
+  }
+  return outputs;
+}
+
+absl::StatusOr<Emitter::Wires> Emitter::EmitWhile(Pending& node) {
+  ASSIGN_OR_RETURN(const std::vector<Callee> conditions, Callees(node.origin, "cond"));
+  ASSIGN_OR_RETURN(const std::vector<Callee> bodies, Callees(node.origin, "body"));
+  ASSIGN_OR_RETURN(auto condition, LowerFunction(conditions[0], node, node.inputs));
+  ASSIGN_OR_RETURN(auto body, LowerFunction(bodies[0], node, node.inputs));
+  return AddLoop(node.origin, node.guard, node.inputs, std::move(condition), std::move(body));
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,44 @@
+// Rewrites of a Graph. Each takes a tidy graph, leaves a tidy one, and is described in its file.
+
+#ifndef RUNNEL_RUNTIME_PASSES_PASSES_H_
+#define RUNNEL_RUNTIME_PASSES_PASSES_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "kernels/environment.h"
+#include "kernels/state/variable.h"
+#include "runtime/graph/graph.h"
+
+namespace runnel::internal {
+
+// A copy of `graph` for inputs of these types, with every shape and value worked out that can be.
+absl::StatusOr<Graph> Specialize(const Graph& graph, std::span<const TensorType> inputs,
+                                 Environment& environment);
+
+// The same, for the types that the graph's inputs have already.
+absl::StatusOr<Graph> Specialize(const Graph& graph, Environment& environment);
+
+// A variable whose value has become a constant. That holds while its version stays the same.
+struct FoldedVariable {
+  const Variable* variable;
+  uint64_t version;
+};
+
+struct VariableUse {
+  std::vector<FoldedVariable> folded;
+  bool writes = false;
+};
+
+// Turns reads of the variables that `graph` never writes into constants, if `may_fold` agrees.
+VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)> may_fold);
+
+// Runs the optimising passes, unless the environment turns them off. They use the shapes that are
+// known, so they run for a Program and again for each Plan.
+absl::Status Optimize(Graph& graph, Environment& environment);
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_RUNTIME_PASSES_PASSES_H_

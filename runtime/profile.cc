@@ -1,0 +1,103 @@
+#include "runnel/profile.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "absl/strings/str_format.h"
+#include "runtime/exec/recorder.h"
+
+namespace runnel {
+namespace {
+
+// The length of the well-formed UTF-8 sequence that `text` starts with, or 0.
+size_t Utf8Length(std::string_view text) {
+  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
+  const int lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  const int lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const int highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  if (byte(1) < lowest || byte(1) > highest) return 0;
+  const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  for (size_t i = 2; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  return length;
+}
+
+// Names come from the model, so they may hold anything. The result is safe in JSON and on a
+// terminal.
+std::string Escaped(std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    const auto first = static_cast<uint8_t>(text[0]);
+    const size_t length = Utf8Length(text);
+    if (length == 0 || first < ' ' || first == '"' || first == '\\') {
+      absl::StrAppendFormat(&escaped, "\\u%04x", first);
+    } else {
+      escaped += text.substr(0, length);
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return escaped;
+}
+
+double Microseconds(internal::Clock::duration duration) {
+  return std::chrono::duration<double, std::micro>(duration).count();
+}
+
+}  // namespace
+
+Profile::Profile() : recorder_(std::make_shared<internal::Recorder>()) {}
+
+std::vector<StepProfile> Profile::Steps() const {
+  std::vector<StepProfile> steps = recorder_->data().steps;
+  std::ranges::stable_sort(steps, std::greater(), &StepProfile::seconds);
+  return steps;
+}
+
+std::string Profile::Table() const {
+  const std::vector<StepProfile> steps = Steps();
+  double total = 0;
+  for (const StepProfile& step : steps) total += step.seconds;
+  std::string table =
+      absl::StrFormat("%6s %11s %8s %8s  %s\n", "share", "us/call", "calls", "GFLOP/s", "step");
+  for (const StepProfile& step : steps) {
+    const std::string rate =
+        step.flops > 0 ? absl::StrFormat("%.1f", step.flops / step.seconds * 1e-9) : "";
+    absl::StrAppendFormat(&table, "%5.1f%% %11.2f %8d %8s  %s  %s  %s\n",
+                          100 * step.seconds / total,
+                          step.seconds * 1e6 / static_cast<double>(step.calls), step.calls, rate,
+                          Escaped(step.op), step.shapes, Escaped(step.name));
+  }
+  return table;
+}
+
+std::string Profile::ChromeTrace() const {
+  const internal::Recorder::Data data = recorder_->data();
+  std::string json =
+      R"({"traceEvents":[{"ph":"M","pid":0,"name":"process_name","args":{"name":"runnel"}})";
+  for (size_t thread = 0; thread < data.threads.size(); ++thread) {
+    absl::StrAppendFormat(
+        &json,
+        ",\n"
+        R"({"ph":"M","pid":0,"tid":%d,"name":"thread_name","args":{"name":"%s"}})",
+        thread, Escaped(data.threads[thread]));
+  }
+  for (const internal::Recorder::Event& event : data.events) {
+    absl::StrAppendFormat(&json,
+                          ",\n"
+                          R"({"ph":"X","pid":0,"tid":%d,"ts":%.3f,"dur":%.3f,)",
+                          event.thread, Microseconds(event.start), Microseconds(event.length));
+    if (event.step < 0) {
+      absl::StrAppendFormat(&json, R"("name":"%s"})", event.activity);
+      continue;
+    }
+    const StepProfile& step = data.steps[event.step];
+    absl::StrAppendFormat(&json, R"("name":"%s","args":{"node":"%s","shapes":"%s"}})",
+                          Escaped(step.op), Escaped(step.name), step.shapes);
+  }
+  return json + "]}\n";
+}
+
+}  // namespace runnel
