@@ -2,6 +2,19 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> StateFamily() { return {}; }
+OpTable CheckpointOps();
+OpTable DiagnosticOps();
+OpTable ListReadOps();
+OpTable ListWriteOps();
+OpTable OptionalOps();
+OpTable RandomOps();
+OpTable TableOps();
+OpTable UpdateOps();
+OpTable VariableOps();
+
+std::vector<OpTable> StateFamily() {
+  return {CheckpointOps(), DiagnosticOps(), ListReadOps(), ListWriteOps(), OptionalOps(),
+          RandomOps(),     TableOps(),      UpdateOps(),   VariableOps()};
+}
 
 }  // namespace runnel::internal

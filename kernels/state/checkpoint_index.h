@@ -1,0 +1,30 @@
+// The container of a checkpoint's index: a sorted table in LevelDB's format.
+
+#ifndef RUNNEL_KERNELS_STATE_CHECKPOINT_INDEX_H_
+#define RUNNEL_KERNELS_STATE_CHECKPOINT_INDEX_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/crc/crc32c.h"
+#include "core/status.h"
+
+namespace runnel::internal {
+
+using CheckpointIndex = absl::flat_hash_map<std::string, std::string>;
+
+// Every key and value in the table `file`, with each block's checksum verified.
+absl::StatusOr<CheckpointIndex> ParseCheckpointIndex(std::string_view file);
+
+// A checksum as checkpoints store it.
+uint32_t MaskedCrc(absl::crc32c_t crc);
+
+// Removes a variable-length integer from the front of `bytes`.
+std::optional<uint64_t> ConsumeVarint(std::string_view& bytes);
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_STATE_CHECKPOINT_INDEX_H_
