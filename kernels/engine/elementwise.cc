@@ -1,0 +1,58 @@
+#include "kernels/engine/elementwise.h"
+
+namespace runnel::internal {
+namespace {
+
+// Between an addition and a call to the maths library.
+constexpr double kNanosecondsPerElement = 1.5;
+
+}  // namespace
+
+absl::StatusOr<Kernel> Elementwise(OpBuilder& op, ElementLoop loop, float attribute) {
+  if (loop == nullptr) return Unsupported("type ", op.dtype(0), " is not supported");
+  const int inputs = op.input_count();
+  Shape shape = op.shape(0);
+  for (int i = 1; i < inputs; ++i) {
+    ASSIGN_OR_RETURN(shape, Broadcast(shape, op.shape(i)));
+  }
+  RETURN_IF_ERROR(CheckShape(op.output_dtype(0), shape));
+
+  const auto out_size = static_cast<int64_t>(SizeOf(op.output_dtype(0)));
+  LoopNest::Offsets in_size = {};
+  std::array<Dims, LoopNest::kMaxOperands> strides;
+  uint64_t may_overwrite = 0;
+  for (int i = 0; i < inputs; ++i) {
+    in_size[i] = static_cast<int64_t>(SizeOf(op.dtype(i)));
+    strides[i] = BroadcastStrides(op.shape(i), shape.rank());
+    const bool twin = op.dtype(i) == op.output_dtype(0) && op.shape(i).size() == shape.size();
+    if (twin && !IsBoxed(op.dtype(i))) may_overwrite |= MayOverwrite(i);
+  }
+  op.Output(0, shape, may_overwrite);
+  op.ParallelCost(kNanosecondsPerElement * static_cast<double>(shape.size()));
+
+  return [=, nest = LoopNest(shape, std::span(strides).first(inputs)),
+          size = shape.size()](const Call& call) {
+    call.ParallelFor(size, kNanosecondsPerElement, [&](int64_t begin, int64_t end) {
+      ElementRun run{.step = nest.inner().step, .attribute = attribute};
+      std::byte* out = call.out(0) + begin * out_size;
+      nest.ForEachRun(begin, end, [&](const LoopNest::Offsets& at, int64_t count) {
+        for (int i = 0; i < inputs; ++i) run.in[i] = call.in(i) + at[i] * in_size[i];
+        run.out = std::exchange(out, out + count * out_size);
+        run.count = count;
+        loop(run);
+      });
+    });
+  };
+}
+
+absl::Status ExpectSameShapes(const OpBuilder& op) {
+  for (int i = 1; i < op.input_count(); ++i) {
+    if (op.shape(i) != op.shape(0)) {
+      return Invalid("inputs must have one shape, but input 0 is ", op.shape(0), " and input ", i,
+                     " is ", op.shape(i));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace runnel::internal
