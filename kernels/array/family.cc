@@ -2,6 +2,18 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> ArrayFamily() { return {}; }
+OpTable GatherOps();
+OpTable JoinOps();
+OpTable PadOps();
+OpTable PermuteOps();
+OpTable RepeatOps();
+OpTable ScatterOps();
+OpTable ShapeOps();
+OpTable SliceOps();
+
+std::vector<OpTable> ArrayFamily() {
+  return {GatherOps(), JoinOps(),    PadOps(),   PermuteOps(),
+          RepeatOps(), ScatterOps(), ShapeOps(), SliceOps()};
+}
 
 }  // namespace runnel::internal

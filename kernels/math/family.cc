@@ -2,6 +2,19 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> MathFamily() { return {}; }
+OpTable BinaryOps();
+OpTable CastOps();
+OpTable LogicOps();
+OpTable ReductionOps();
+OpTable SearchOps();
+OpTable SegmentOps();
+OpTable SequenceOps();
+OpTable UnaryOps();
+OpTable UniqueOps();
+
+std::vector<OpTable> MathFamily() {
+  return {BinaryOps(),  CastOps(),     LogicOps(), ReductionOps(), SearchOps(),
+          SegmentOps(), SequenceOps(), UnaryOps(), UniqueOps()};
+}
 
 }  // namespace runnel::internal

@@ -2,6 +2,15 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> NnFamily() { return {}; }
+OpTable ActivationOps();
+OpTable ConvOps();
+OpTable MatMulOps();
+OpTable NormalizationOps();
+OpTable PoolOps();
+OpTable SoftmaxOps();
+
+std::vector<OpTable> NnFamily() {
+  return {ActivationOps(), ConvOps(), MatMulOps(), NormalizationOps(), PoolOps(), SoftmaxOps()};
+}
 
 }  // namespace runnel::internal

@@ -1,0 +1,96 @@
+// Activation functions and their gradients.
+
+#include <cmath>
+
+#include "kernels/engine/elementwise.h"
+
+namespace runnel::internal {
+namespace {
+
+// The constants that make Selu self-normalising.
+constexpr double kSeluScale = 1.0507009873554805;
+constexpr double kSeluScaleAlpha = 1.7580993408473769;
+
+constexpr auto kRelu = []<class T>(T x) { return kMaximum(x, T{0}); };
+constexpr auto kRelu6 = []<class T>(T x) { return kMinimum(kRelu(x), T{6}); };
+constexpr auto kElu = [](auto x) { return x < 0 ? std::expm1(x) : x; };
+constexpr auto kSelu = [](auto x) {
+  return x < 0 ? kSeluScaleAlpha * std::expm1(x) : kSeluScale * x;
+};
+constexpr auto kSoftplus = [](auto x) { return kRelu(x) + std::log1p(std::exp(-std::abs(x))); };
+constexpr auto kSoftsign = [](auto x) { return x / (1 + std::abs(x)); };
+
+absl::StatusOr<Kernel> LeakyRelu(OpBuilder& op) {
+  constexpr auto kLeaky = [](auto x, auto alpha) { return x > 0 ? x : alpha * x; };
+  return Elementwise(op, FindUnaryLoop<kLeaky>(kFloats, op.dtype(0)), op.Float("alpha"));
+}
+
+// Gradients, from the incoming gradient `g` and the function's input `x` or its output `y`.
+constexpr auto kReluGrad = []<class T>(T g, T x) { return g * static_cast<T>(x > 0); };
+constexpr auto kRelu6Grad = []<class T>(T g, T x) { return g * static_cast<T>(x > 0 && x < 6); };
+constexpr auto kEluGrad = [](auto g, auto y) { return y < 0 ? g * (y + 1) : g; };
+constexpr auto kSeluGrad = [](auto g, auto y) {
+  return g * (y < 0 ? y + kSeluScaleAlpha : kSeluScale);
+};
+constexpr auto kSoftplusGrad = [](auto g, auto x) { return g / (1 + std::exp(-x)); };
+constexpr auto kSoftsignGrad = [](auto g, auto x) {
+  return g / ((1 + std::abs(x)) * (1 + std::abs(x)));
+};
+constexpr auto kSigmoidGrad = []<class T>(T y, T g) { return g * kConjugate(y * (T{1} - y)); };
+constexpr auto kTanhGrad = []<class T>(T y, T g) { return g * kConjugate(T{1} - y * y); };
+constexpr auto kSqrtGrad = []<class T>(T y, T g) { return T{0.5} * g / kConjugate(y); };
+constexpr auto kRsqrtGrad = []<class T>(T y, T g) { return T{-0.5} * g * kConjugate(y * y * y); };
+constexpr auto kReciprocalGrad = [](auto y, auto g) { return -g * kConjugate(y * y); };
+
+template <auto types, auto f>
+absl::StatusOr<Kernel> Gradient(OpBuilder& op) {
+  RETURN_IF_ERROR(ExpectSameShapes(op));
+  return Binary<types, f>(op);
+}
+
+absl::StatusOr<Kernel> LeakyReluGrad(OpBuilder& op) {
+  RETURN_IF_ERROR(ExpectSameShapes(op));
+  constexpr auto kLeaky = [](auto g, auto x, auto alpha) { return x > 0 ? g : alpha * g; };
+  return Elementwise(op, FindBinaryLoop<kLeaky>(kFloats, op.dtype(0)), op.Float("alpha"));
+}
+
+constexpr auto kReals = kFloats + kIntegers;
+constexpr auto kFields = kFloats + kComplexes;
+
+constexpr std::string_view kOfReal = "features: T -> activations: T; T: real";
+constexpr std::string_view kOfFloat = "features: T -> activations: T; T: float";
+constexpr std::string_view kRealBackprop = "gradients: T, features: T -> backprops: T; T: real";
+constexpr std::string_view kBackprop = "gradients: T, features: T -> backprops: T; T: float";
+constexpr std::string_view kFromOutput = "y: T, dy: T -> z: T; T: float|complex";
+
+constexpr OpDef kOps[] = {
+    {"Relu", kOfReal, Unary<kReals, kRelu>, kWidenHalves},
+    {"Relu6", kOfReal, Unary<kReals, kRelu6>, kWidenHalves},
+    {"LeakyRelu", "features: T -> activations: T; T: float, alpha: f = 0.2", LeakyRelu,
+     kWidenHalves},
+    {"Elu", kOfFloat, Unary<kFloats, kElu>, kWidenHalves},
+    {"Selu", kOfFloat, Unary<kFloats, kSelu>, kWidenHalves},
+    {"Softplus", kOfFloat, Unary<kFloats, kSoftplus>, kWidenHalves},
+    {"Softsign", kOfFloat, Unary<kFloats, kSoftsign>, kWidenHalves},
+
+    {"ReluGrad", kRealBackprop, Gradient<kReals, kReluGrad>, kWidenHalves},
+    {"Relu6Grad", kRealBackprop, Gradient<kReals, kRelu6Grad>, kWidenHalves},
+    {"LeakyReluGrad", "gradients: T, features: T -> backprops: T; T: float, alpha: f = 0.2",
+     LeakyReluGrad, kWidenHalves},
+    {"EluGrad", kBackprop, Gradient<kFloats, kEluGrad>, kWidenHalves},
+    {"SeluGrad", kBackprop, Gradient<kFloats, kSeluGrad>, kWidenHalves},
+    {"SoftplusGrad", kBackprop, Gradient<kFloats, kSoftplusGrad>, kWidenHalves},
+    {"SoftsignGrad", kBackprop, Gradient<kFloats, kSoftsignGrad>, kWidenHalves},
+    {"SigmoidGrad", kFromOutput, Gradient<kFields, kSigmoidGrad>, kWidenHalves},
+    {"TanhGrad", kFromOutput, Gradient<kFields, kTanhGrad>, kWidenHalves},
+    {"SqrtGrad", kFromOutput, Gradient<kFields, kSqrtGrad>, kWidenHalves},
+    {"RsqrtGrad", kFromOutput, Gradient<kFields, kRsqrtGrad>, kWidenHalves},
+    {"InvGrad", kFromOutput, Gradient<kFields, kReciprocalGrad>, kWidenHalves},
+    {"ReciprocalGrad", kFromOutput, Gradient<kFields, kReciprocalGrad>, kWidenHalves},
+};
+
+}  // namespace
+
+OpTable ActivationOps() { return kOps; }
+
+}  // namespace runnel::internal
