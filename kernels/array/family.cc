@@ -4,16 +4,19 @@ namespace runnel::internal {
 
 OpTable GatherOps();
 OpTable JoinOps();
+OpTable MatrixOps();
 OpTable PadOps();
 OpTable PermuteOps();
+OpTable RaggedOps();
 OpTable RepeatOps();
 OpTable ScatterOps();
 OpTable ShapeOps();
 OpTable SliceOps();
+OpTable SparseOps();
 
 std::vector<OpTable> ArrayFamily() {
-  return {GatherOps(), JoinOps(),    PadOps(),   PermuteOps(),
-          RepeatOps(), ScatterOps(), ShapeOps(), SliceOps()};
+  return {GatherOps(), JoinOps(),    MatrixOps(), PadOps(),   PermuteOps(), RaggedOps(),
+          RepeatOps(), ScatterOps(), ShapeOps(),  SliceOps(), SparseOps()};
 }
 
 }  // namespace runnel::internal

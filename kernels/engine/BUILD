@@ -5,6 +5,7 @@ runnel_library(
     name = "engine",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    copts = ["-O3"],  # At -O2, GCC 12 vectorises no loop of unknown length.
     visibility = [
         "//bench:__pkg__",
         "//kernels:__subpackages__",

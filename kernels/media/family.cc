@@ -2,6 +2,14 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> MediaFamily() { return {}; }
+OpTable AudioOps();
+OpTable ResizeOps();
+OpTable SpectralOps();
+OpTable SuppressionOps();
+OpTable WavOps();
+
+std::vector<OpTable> MediaFamily() {
+  return {AudioOps(), ResizeOps(), SpectralOps(), SuppressionOps(), WavOps()};
+}
 
 }  // namespace runnel::internal
