@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "runnel_binary", "runnel_library")
 
 # Runnel's C++ API: #include <runnel/runnel.h>.
 runnel_library(
@@ -7,5 +7,15 @@ runnel_library(
     deps = [
         "//include:headers",
         "//runtime",
+    ],
+)
+
+# The command line.
+runnel_binary(
+    name = "runnel",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":library",
+        "//cli:main",
     ],
 )

@@ -1,0 +1,51 @@
+// The subcommands of `runnel`. Each prints its results, and throws runnel::Error on a failure.
+
+#ifndef RUNNEL_CLI_COMMANDS_H_
+#define RUNNEL_CLI_COMMANDS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runnel/runnel.h"
+
+namespace runnel::cli {
+
+// The command line, whose help in main.cc says what each flag means.
+struct Flags {
+  std::string model;
+  std::string signature;
+  std::vector<std::string> tags;
+  bool json = false;
+
+  std::vector<std::string> feeds;
+  std::vector<std::string> fetches;
+  std::vector<std::string> inits;
+  std::vector<std::string> targets;
+  int64_t steps = 1;
+
+  std::vector<std::string> expectations;
+  double rtol = 1e-4;
+  double atol = 1e-5;
+
+  RuntimeOptions runtime;
+  bool no_optimize = false;
+  double timeout_seconds = 0;
+  bool profile = false;
+  std::string trace;
+
+  double seconds = 3;
+  int callers = 1;
+  double idle_seconds = 0;
+};
+
+void Run(const Flags& flags);
+void Bench(const Flags& flags);
+void Inspect(const Flags& flags);
+
+// `text` from a model or a file, with no control characters to act on a terminal but line ends.
+std::string Printable(std::string text);
+
+}  // namespace runnel::cli
+
+#endif  // RUNNEL_CLI_COMMANDS_H_

@@ -1,0 +1,169 @@
+#include "cli/job.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <map>
+#include <random>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "tensor_io/difference.h"
+#include "tensor_io/elements.h"
+#include "tensor_io/files.h"
+#include "tensor_io/npz.h"
+#include "tensor_io/refusal.h"
+#include "tensor_io/tensor_file.h"
+
+namespace runnel::cli {
+namespace {
+
+// "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
+std::pair<std::string, std::string> NameAndValue(const std::string& word) {
+  const size_t equals = word.find('=');
+  if (std::error_code ignored;
+      equals == std::string::npos || std::filesystem::exists(word, ignored)) {
+    return {"", word};
+  }
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+std::string OnlyName(const std::vector<TensorInfo>& tensors, std::string_view kind,
+                     std::string_view word) {
+  if (tensors.size() == 1) return tensors[0].name;
+  const auto name = [](std::string* text, const TensorInfo& tensor) { *text += tensor.name; };
+  io::Refuse("the model has ", tensors.size(), " ", kind, "s (", absl::StrJoin(tensors, ", ", name),
+             "); say which is meant, as in NAME=", word);
+}
+
+// Floats are in [0, 1). Everything else is zero or empty, which is valid as an index.
+Tensor Invent(const TensorInfo& input) {
+  if (!input.shape)
+    io::Refuse("the shape of input \"", input.name, "\" is unknown; give it with --feed");
+  std::vector<int64_t> shape = *input.shape;
+  std::ranges::replace(shape, -1, 1);
+  Tensor tensor(input.dtype, shape);
+  std::minstd_rand random;
+  for (size_t i = 0; io::IsFloating(input.dtype) && i < tensor.size(); ++i) {
+    io::SetNumber(tensor, i, std::uniform_real_distribution<float>()(random));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
+  return text;
+}
+
+Session LoadSession(const Flags& flags) {
+  return Session::Load(flags.model, {.runtime = Runtime(flags.runtime),
+                                     .tags = flags.tags,
+                                     .signature = flags.signature,
+                                     .optimize = !flags.no_optimize});
+}
+
+Job::Job(const Flags& flags, Session session) : flags_(flags), session_(std::move(session)) {
+  if (flags.timeout_seconds > 0) {
+    options_.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(
+        std::chrono::duration<double>(flags.timeout_seconds));
+  }
+  for (const std::string& word : flags.feeds) AddFeed(word);
+  for (const std::string& word : flags.fetches) AddFetch(word);
+  for (const std::string& word : flags.expectations) AddExpectation(word);
+  if (outputs_.empty() && flags.targets.empty()) {
+    for (const TensorInfo& output : session_.signature().outputs) outputs_.push_back({output.name});
+  }
+}
+
+void Job::AddFeed(const std::string& word) {
+  const auto [name, value] = NameAndValue(word);
+  if (!name.empty()) return AddInput(name, value);
+  const std::vector<TensorInfo> inputs = session_.signature().inputs;
+  if (inputs.size() == 1 || !value.ends_with(".npz")) {
+    return AddInput(OnlyName(inputs, "input", word), value);
+  }
+  const auto list_arrays = [&word] { return io::NpzArchive(io::ReadFile(word)).Names(); };
+  for (const std::string& array : io::Within(word, list_arrays)) AddInput(array, word);
+}
+
+void Job::AddInput(const std::string& name, const std::string& value) {
+  const TensorInfo input = session_.Describe(name);
+  inputs_.push_back(io::Within(absl::StrCat("feed \"", name, "\""),
+                               [&] { return io::TensorFromWord(value, input); }));
+  input_names_.push_back(name);
+}
+
+void Job::AddFetch(const std::string& word) {
+  if (const size_t equals = word.find('='); equals != std::string::npos) {
+    outputs_.push_back({word.substr(0, equals), word.substr(equals + 1)});
+  } else if (io::HasTensorExtension(word)) {
+    outputs_.push_back({OnlyName(session_.signature().outputs, "output", word), word});
+  } else {
+    outputs_.push_back({word});
+  }
+  const std::string& file = outputs_.back().file;
+  if (!file.empty() && std::ranges::count(outputs_, file, &Output::file) > 1) {
+    io::Refuse("two fetches would be written to ", file);
+  }
+}
+
+void Job::AddExpectation(const std::string& word) {
+  auto [name, file] = NameAndValue(word);
+  if (name.empty()) name = OnlyName(session_.signature().outputs, "output", word);
+  outputs_.push_back({.name = name,
+                      .expected_file = file,
+                      .expected = io::TensorFromWord(file, session_.Describe(name))});
+}
+
+void Job::InventFeeds() {
+  if (!inputs_.empty()) return;
+  for (const TensorInfo& input : session_.signature().inputs) {
+    input_names_.push_back(input.name);
+    inputs_.push_back(Invent(input));
+  }
+}
+
+Callable Job::Prepare() const {
+  for (const std::string& node : flags_.inits) session_.Run({}, {}, {node}, options_);
+  CallSpec spec{.feeds = input_names_, .targets = flags_.targets};
+  for (const Output& output : outputs_) spec.fetches.push_back(output.name);
+  return session_.Prepare(spec);
+}
+
+RunOptions Job::Recording() {
+  RunOptions options = options_;
+  if (flags_.profile || !flags_.trace.empty()) options.profile = &profile_;
+  return options;
+}
+
+void Job::Print(const std::vector<Tensor>& outputs) const {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (!outputs_[i].file.empty() || !outputs_[i].expected_file.empty()) continue;
+    std::cout << Printable(outputs_[i].name) << ": " << io::Summary(outputs[i]) << '\n';
+  }
+}
+
+void Job::Finish(const std::vector<Tensor>& outputs) const {
+  std::map<std::filesystem::path, std::string> files;
+  std::vector<std::string> mismatches;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const Output& output = outputs_[i];
+    if (!output.file.empty()) files[output.file] = io::EncodeTensor(output.file, outputs[i]);
+    if (output.expected_file.empty()) continue;
+    if (const auto difference =
+            io::Difference(outputs[i], output.expected, flags_.rtol, flags_.atol)) {
+      mismatches.push_back(absl::StrCat("\"", output.name, "\" does not match ",
+                                        output.expected_file, ": ", *difference));
+    } else if (!flags_.json) {
+      std::cout << Printable(output.name) << " matches " << output.expected_file << '\n';
+    }
+  }
+  if (!flags_.trace.empty()) files[flags_.trace] = profile_.ChromeTrace();
+  io::WriteFiles(files);
+  if (flags_.profile) (flags_.json ? std::cerr : std::cout) << Printable(profile_.Table());
+  if (!mismatches.empty()) io::Refuse(absl::StrJoin(mismatches, "\n"));
+}
+
+}  // namespace runnel::cli

@@ -1,0 +1,21 @@
+// Whole files, in and out.
+
+#ifndef RUNNEL_TENSOR_IO_FILES_H_
+#define RUNNEL_TENSOR_IO_FILES_H_
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace runnel::io {
+
+// Also reads pipes. The error does not name the path.
+std::string ReadFile(const std::filesystem::path& path);
+
+// Writes every file beside its place and then renames them all, so none is ever seen in part, and a
+// failure to write one leaves the others as they were. A device or a pipe is written directly.
+void WriteFiles(const std::map<std::filesystem::path, std::string>& contents);
+
+}  // namespace runnel::io
+
+#endif  // RUNNEL_TENSOR_IO_FILES_H_

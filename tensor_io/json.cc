@@ -1,0 +1,139 @@
+#include "tensor_io/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "tensor_io/elements.h"
+#include "tensor_io/refusal.h"
+#include "tensor_io/unicode.h"
+
+namespace runnel::io {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string QuoteNonFinite(std::string_view text) {
+  std::string quoted;
+  bool in_string = false;
+  while (!text.empty()) {
+    size_t count = in_string && text[0] == '\\' ? 2 : 1;
+    const char* quote = "";
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (in_string || !text.starts_with(word)) continue;
+      count = word.size();
+      quote = "\"";
+    }
+    in_string ^= text[0] == '"';
+    absl::StrAppend(&quoted, quote, text.substr(0, count), quote);
+    text.remove_prefix(std::min(count, text.size()));
+  }
+  return quoted;
+}
+
+Json Parse(std::string_view text) try {
+  return Json::parse(QuoteNonFinite(text), nullptr, true, /*ignore_comments=*/true);
+} catch (const Json::exception& error) {
+  const std::string_view message = error.what();  // After the library's own code, in brackets.
+  Refuse("it is not valid JSON: ", message.substr(message.find("] ") + 2));
+}
+
+// What `node` stands for.
+const Json& Select(const Json& node, const std::string& name) {
+  const Json* selected = &node;
+  while (selected->is_object() && !selected->contains("b64")) {
+    auto member = selected->find(name);
+    for (const char* key : {"instances", "inputs"}) {
+      if (member == selected->end()) member = selected->find(key);
+    }
+    if (selected->size() == 1) member = selected->begin();
+    if (member == selected->end()) {
+      Refuse("a JSON object has no member \"", name, "\"; name one so, or give nested arrays");
+    }
+    selected = &*member;
+  }
+  return *selected;
+}
+
+void Store(const Json& leaf, Tensor& tensor, size_t i) {
+  const auto* text = leaf.get_ptr<const std::string*>();
+  if (tensor.dtype() == DType::kString) {
+    std::string& element = tensor.mutable_values<std::string>()[i];
+    const auto* coded = leaf.is_object() ? leaf["b64"].get_ptr<const std::string*>() : nullptr;
+    if (coded != nullptr && absl::Base64Unescape(*coded, &element)) return;
+    if (text == nullptr)
+      Refuse("the ", leaf.type_name(), " at ", IndexText(tensor, i), " is no string");
+    element = *text;
+    return;
+  }
+  std::optional<Number> number;
+  if (text != nullptr) number = ParseNumber(*text);
+  if (leaf.is_boolean()) number = leaf.get<bool>() ? 1 : 0;
+  if (leaf.is_number()) number = leaf.get<long double>();
+  if (!number) Refuse("the ", leaf.type_name(), " at ", IndexText(tensor, i), " is not a number");
+  SetNumber(tensor, i, *number);
+}
+
+std::string ElementJson(const Tensor& tensor, size_t i) {
+  const std::string text = TextAt(tensor, i);
+  if (tensor.dtype() == DType::kString) {
+    return IsUtf8(text) ? JsonString(text)
+                        : absl::StrCat("{\"b64\":\"", absl::Base64Escape(text), "\"}");
+  }
+  if (IsComplex(tensor.dtype())) return JsonString(text);
+  const long double number = NumberAt(tensor, i).real();
+  if (std::isfinite(number)) return text;
+  return std::isnan(number) ? "\"NaN\"" : number > 0 ? "\"Infinity\"" : "\"-Infinity\"";
+}
+
+// Recurses once for each dimension.
+void AppendArray(const Tensor& tensor, size_t axis, size_t& next, std::string& text) {
+  if (axis == tensor.shape().size()) {
+    text += ElementJson(tensor, next++);
+    return;
+  }
+  text += '[';
+  for (int64_t i = 0; i < tensor.shape()[axis]; ++i) {
+    if (i > 0) text += ',';
+    AppendArray(tensor, axis + 1, next, text);
+  }
+  text += ']';
+}
+
+}  // namespace
+
+Tensor DecodeJson(std::string_view text, const TensorInfo& input) {
+  const Json root = Parse(text);
+  std::vector<int64_t> shape;
+  std::vector<const Json*> level = {&Select(root, input.name)};
+  while (!level.empty() && level[0]->is_array()) {
+    const size_t size = level[0]->size();
+    std::vector<const Json*> next;
+    for (size_t i = 0; i < level.size(); ++i) {
+      if (!level[i]->is_array() || level[i]->size() != size) {
+        Refuse("the arrays are ragged: item ", i, " at depth ", shape.size(), " does not have ",
+               size, " elements like the first");
+      }
+      for (const Json& child : *level[i]) next.push_back(&Select(child, input.name));
+    }
+    shape.push_back(static_cast<int64_t>(size));
+    level = std::move(next);
+  }
+  Tensor tensor(input.dtype, shape);
+  for (size_t i = 0; i < level.size(); ++i) Store(*level[i], tensor, i);
+  return tensor;
+}
+
+std::string EncodeJson(const Tensor& tensor) {
+  std::string text;
+  size_t next = 0;
+  AppendArray(tensor, 0, next, text);
+  return text + '\n';
+}
+
+std::string JsonString(std::string_view text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace runnel::io

@@ -1,0 +1,27 @@
+// Tensors as nested JSON arrays.
+
+#ifndef RUNNEL_TENSOR_IO_JSON_H_
+#define RUNNEL_TENSOR_IO_JSON_H_
+
+#include <string>
+#include <string_view>
+
+#include "runnel/model_info.h"
+#include "runnel/tensor.h"
+
+namespace runnel::io {
+
+// A tensor of `input`'s type. An object, at any depth, stands for its member with `input`'s name,
+// or else for TF Serving's "instances" or "inputs", or for its only member. {"b64": ...} is a
+// string in base 64. Python's NaN and Infinity are read, quoted or bare.
+Tensor DecodeJson(std::string_view text, const TensorInfo& input);
+
+// Always valid JSON: NaN and infinities are quoted, and strings that are not UTF-8 are in base 64.
+std::string EncodeJson(const Tensor& tensor);
+
+// `text` as a JSON string, with U+FFFD for any bytes that are not UTF-8.
+std::string JsonString(std::string_view text);
+
+}  // namespace runnel::io
+
+#endif  // RUNNEL_TENSOR_IO_JSON_H_
