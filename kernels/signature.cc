@@ -108,6 +108,8 @@ bool AppendDefault(Text word, Attr& attr) {
     case Kind::kShape:
       attr.shapes.emplace_back();
       return word == "?";
+    case Kind::kOpaque:
+      return word == "null";
     default:
       return false;
   }

@@ -12,7 +12,7 @@ namespace runnel::internal {
 namespace {
 
 bool IsPlaceholder(const ModelNode& node) {
-  return StructureOf(node.op).role == Role::kPlaceholder;
+  return StructureOf(node.op).role == NodeRole::kPlaceholder;
 }
 
 DType TypeAttr(const ModelNode& node, std::string_view name, int index = 0) {
@@ -29,10 +29,10 @@ PartialShape ShapeAttr(const ModelNode& node, std::string_view name, int index =
 
 // Whether a node that nothing reads looks like a result, and not like housekeeping.
 bool LooksLikeOutput(const ModelNode& node) {
-  const Role role = StructureOf(node.op).role;
-  if (role != Role::kNone) {
-    return role != Role::kConst && role != Role::kPlaceholder && role != Role::kNoOp &&
-           role != Role::kSwitch && role != Role::kExit && !node.name.starts_with("save/");
+  const NodeRole role = StructureOf(node.op).role;
+  if (role != NodeRole::kNone) {
+    return role != NodeRole::kConst && role != NodeRole::kPlaceholder && role != NodeRole::kNoOp &&
+           role != NodeRole::kSwitch && role != NodeRole::kExit && !node.name.starts_with("save/");
   }
   const Op* op = FindModelOp(node.op);
   return (op == nullptr || (op->flags & (kHasEffect | kRefOutput)) == 0) && !node.inputs.empty() &&

@@ -112,7 +112,7 @@ absl::StatusOr<std::shared_ptr<Graph>> Emitter::LowerFunction(const Callee& call
 }
 
 absl::StatusOr<Emitter::Wires> Emitter::EmitCase(Pending& node) {
-  const bool by_truth = node.vertex.structure.role == Role::kIf;
+  const bool by_truth = node.vertex.structure.role == NodeRole::kIf;
   ASSIGN_OR_RETURN(std::vector<Callee> branches,
                    Callees(node.origin, by_truth ? "then_branch" : "branches"));
   if (by_truth) {

@@ -43,8 +43,8 @@ class Cutter final : public PostOrder::Visitor {
   }
 
   bool IsBackEdge(const Cut::Vertex& reader, Edge edge) const {
-    return reader.structure.role == Role::kMerge && !scope_.IsArgument(edge.vertex) &&
-           StructureOf(scope_.nodes()[edge.vertex].op).role == Role::kNextIteration;
+    return reader.structure.role == NodeRole::kMerge && !scope_.IsArgument(edge.vertex) &&
+           StructureOf(scope_.nodes()[edge.vertex].op).role == NodeRole::kNextIteration;
   }
 
   int LoopOf(Edge edge) const {
@@ -97,19 +97,19 @@ class Cutter final : public PostOrder::Visitor {
       return Invalid("its inputs are in different loops; a tensor in a loop cannot be fed");
     vertex.loop = loop.value_or(Cut::kNoLoop);
 
-    const Role role = vertex.structure.role;
-    if (role == Role::kEnter) return Enter(index, vertex);
+    const NodeRole role = vertex.structure.role;
+    if (role == NodeRole::kEnter) return Enter(index, vertex);
     const auto is_back = [&](Edge input) { return IsBackEdge(vertex, input); };
     const bool carries = std::ranges::any_of(vertex.inputs, is_back);
-    if (!carries && role != Role::kExit && role != Role::kLoopCond) return absl::OkStatus();
+    if (!carries && role != NodeRole::kExit && role != NodeRole::kLoopCond) return absl::OkStatus();
     if (vertex.loop == Cut::kNoLoop) return Invalid("it is outside any loop");
     Cut::Loop& around = cut_.loops[vertex.loop];
-    if (role == Role::kExit) vertex.loop = around.parent;
-    if (role == Role::kLoopCond) around.condition = index;
+    if (role == NodeRole::kExit) vertex.loop = around.parent;
+    if (role == NodeRole::kLoopCond) around.condition = index;
     if (!carries) return absl::OkStatus();
 
     if (is_back(vertex.inputs[0])) std::ranges::reverse(vertex.inputs);
-    if (vertex.inputs.size() != 2 || cut_.role(vertex.inputs[0]) != Role::kEnter) {
+    if (vertex.inputs.size() != 2 || cut_.role(vertex.inputs[0]) != NodeRole::kEnter) {
       return Invalid("in a loop it must merge an Enter and a NextIteration");
     }
     around.merges.push_back(index);

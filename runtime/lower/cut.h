@@ -40,7 +40,7 @@ struct Cut {
                                   const absl::flat_hash_set<Edge>& fed);
 
   const Vertex& operator[](int vertex) const { return vertices[vertex]; }
-  Role role(Edge edge) const { return vertices[edge.vertex].structure.role; }
+  NodeRole role(Edge edge) const { return vertices[edge.vertex].structure.role; }
 
   std::vector<Vertex> vertices;  // Those that are not needed are blank.
   std::vector<Loop> loops;

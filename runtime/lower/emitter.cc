@@ -89,8 +89,8 @@ std::string Emitter::NameOf(int vertex) const {
 }
 
 bool Emitter::IsLoopSwitch(const Cut::Vertex& vertex) const {
-  return vertex.structure.role == Role::kSwitch &&
-         site_.cut.role(vertex.inputs[1]) == Role::kLoopCond;
+  return vertex.structure.role == NodeRole::kSwitch &&
+         site_.cut.role(vertex.inputs[1]) == NodeRole::kLoopCond;
 }
 
 absl::StatusOr<std::vector<int>> Emitter::Needs(int index) {
@@ -106,10 +106,10 @@ absl::StatusOr<std::vector<int>> Emitter::Needs(int index) {
   };
   if (index >= first_loop) {
     for (const int enter : cut.loops[index - first_loop].enters) add(cut[enter]);
-  } else if (cut[index].node == nullptr || cut[index].structure.role == Role::kEnter) {
+  } else if (cut[index].node == nullptr || cut[index].structure.role == NodeRole::kEnter) {
     return Invalid("\"", NameOf(index),
                    "\" is used outside the loop or function that it belongs to");
-  } else if (cut[index].structure.role == Role::kExit) {
+  } else if (cut[index].structure.role == NodeRole::kExit) {
     const int loop = cut[cut[index].inputs[0].vertex].loop;
     needs.push_back(first_loop + loop);
   } else {
@@ -123,7 +123,7 @@ absl::Status Emitter::Finish(int index) {
   Emitted emitted;
   if (index >= std::ssize(cut.vertices)) {
     ASSIGN_OR_RETURN(emitted, EmitFrame(cut.loops[index - cut.vertices.size()]));
-  } else if (cut[index].structure.role == Role::kExit) {
+  } else if (cut[index].structure.role == NodeRole::kExit) {
     ASSIGN_OR_RETURN(emitted.outputs, EmitExit(cut[index]));
     emitted.guard = emitted.outputs[0].guard;
   } else {
@@ -149,7 +149,7 @@ absl::StatusOr<Emitter::Pending> Emitter::Gather(const Cut::Vertex& vertex, Guar
     if (!wire.ok()) return AtNode(wire.status(), node.origin.name, source.op);
     node.inputs.push_back(*wire);
   }
-  const bool merge = vertex.structure.role == Role::kMerge;  // Alive if any input is.
+  const bool merge = vertex.structure.role == NodeRole::kMerge;  // Alive if any input is.
   if (!merge) {
     for (const Wire& input : node.inputs) node.guard = target_.guards.Both(node.guard, input.guard);
     for (const int control : vertex.controls)
@@ -172,31 +172,31 @@ absl::StatusOr<Emitter::Pending> Emitter::Gather(const Cut::Vertex& vertex, Guar
 
 absl::StatusOr<Emitter::Wires> Emitter::EmitNode(Pending& node) {
   switch (node.vertex.structure.role) {
-    case Role::kConst: {
+    case NodeRole::kConst: {
       ASSIGN_OR_RETURN(Value value, ConstantOf(node.origin));
       return Wires{{target_.graph->AddConstant(std::move(value)), node.guard}};
     }
-    case Role::kPlaceholder:
+    case NodeRole::kPlaceholder:
       return AtNode(Invalid("it needs a value; feed it"), node.origin.name, node.origin.label);
-    case Role::kNoOp:
+    case NodeRole::kNoOp:
       return Wires();
-    case Role::kSwitch:
+    case NodeRole::kSwitch:
       return EmitSwitch(node);
-    case Role::kMerge: {
+    case NodeRole::kMerge: {
       ASSIGN_OR_RETURN(Wires outputs, target_.guards.Merge(node.inputs, node.origin));
       node.guard = outputs[0].guard;
       return outputs;
     }
-    case Role::kCall: {
+    case NodeRole::kCall: {
       ASSIGN_OR_RETURN(const std::vector<Callee> callees, Callees(node.origin, "f"));
       return Inline(callees[0], node, target_, node.inputs, node.guard, node.vertex.wanted);
     }
-    case Role::kIf:
-    case Role::kCase:
+    case NodeRole::kIf:
+    case NodeRole::kCase:
       return EmitCase(node);
-    case Role::kWhile:
+    case NodeRole::kWhile:
       return EmitWhile(node);
-    case Role::kNone:
+    case NodeRole::kNone:
       if (const Op* op = FindModelOp(node.origin.label)) return EmitOp(node, *op);
       if (!site_.lowering.model.functions.contains(node.origin.label)) {
         return Unsupported("first at node \"", node.origin.name, "\"");

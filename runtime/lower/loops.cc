@@ -29,7 +29,7 @@ absl::StatusOr<Emitter::Emitted> Emitter::EmitFrame(const Cut::Loop& loop) {
   Wires inputs;
   Guard guard = guard_;
   for (const int entry : entries) {
-    const bool merge = cut[entry].structure.role == Role::kMerge;
+    const bool merge = cut[entry].structure.role == NodeRole::kMerge;
     ASSIGN_OR_RETURN(const Pending enter,
                      Gather(cut[merge ? cut[entry].inputs[0].vertex : entry], guard_));
     guard = target_.guards.Both(guard, enter.guard);

@@ -38,7 +38,7 @@ const Op* FindModelOp(std::string_view name) {
 }
 
 bool IsSupported(const Model& model, std::string_view op) {
-  return StructureOf(op).role != Role::kNone || FindModelOp(op) != nullptr ||
+  return StructureOf(op).role != NodeRole::kNone || FindModelOp(op) != nullptr ||
          model.functions.contains(op);
 }
 
@@ -102,7 +102,7 @@ absl::StatusOr<Edge> Scope::Resolve(std::string_view input) const {
 
 absl::StatusOr<int> Scope::OutputIndex(const ModelNode& node, std::string_view name,
                                        int index) const {
-  if (StructureOf(node.op).role != Role::kNone) {
+  if (StructureOf(node.op).role != NodeRole::kNone) {
     return name == "output_true" || name == "value_index" ? 1 : index;
   }
   if (const Op* op = FindModelOp(node.op)) {

@@ -8,7 +8,7 @@
 
 namespace runnel::internal {
 
-enum class Role {
+enum class NodeRole {
   kNone,  // Any other op.
   kConst,
   kPlaceholder,
@@ -28,7 +28,7 @@ enum class Role {
 
 struct StructuralOp {
   std::string_view name;
-  Role role = Role::kNone;
+  NodeRole role = NodeRole::kNone;
   int min_inputs = 0;
   bool keeps_refs = false;  // A reference variable passes through without being read.
 };

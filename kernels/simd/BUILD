@@ -1,0 +1,43 @@
+load("//tools:rules.bzl", "runnel_library")
+
+INSTRUCTION_SETS = {
+    "avx2": ["-march=x86-64-v3"],
+    "avx512": ["-march=x86-64-v4"],
+    "sse42": [],
+}
+
+# The leaf loops, once for each instruction set. Each copy has a namespace of its own, and so has
+# its Eigen, so that the linker never merges two.
+[
+    runnel_library(
+        name = isa,
+        srcs = glob(
+            [
+                "*.cc",
+                "*.h",
+            ],
+            exclude = ["simd.cc"],
+        ),
+        copts = flags + [
+            "-DEigen=eigen_" + isa,
+            "-DRUNNEL_ISA=" + isa,
+            "-ffp-contract=fast",
+            "-Wno-uninitialized",  # GCC 12's own AVX-512 header trips it.
+        ],
+        visibility = ["//tests:__subpackages__"],
+        deps = ["@runnel_deps//:eigen"],
+    )
+    for isa, flags in INSTRUCTION_SETS.items()
+]
+
+runnel_library(
+    name = "simd",
+    srcs = ["simd.cc"],
+    hdrs = ["simd.h"],
+    visibility = [
+        "//bench:__pkg__",
+        "//kernels:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = ["//core"] + [":" + isa for isa in INSTRUCTION_SETS],
+)

@@ -1,0 +1,175 @@
+// The matrix product's register tiles. A few rows of A stay in L1 while the block of B streams
+// past them from L2, so that C is written in order.
+
+#include "kernels/simd/leaves.h"
+
+namespace runnel::internal::RUNNEL_ISA {
+namespace {
+
+constexpr int kUnroll = 4;
+
+// Where a tile is, and which share of the next block of B it prefetches.
+struct Place {
+  int64_t row;
+  int64_t column;
+  int64_t ahead;       // In floats from the start of a panel.
+  int64_t ahead_step;  // For each kUnroll rows of B.
+};
+
+// kRows x kVectors of C. If kPartial, the block's last column is in the tile's last vector.
+template <int kRows, int kVectors, bool kPartial>
+void Tile(const GemmBlock& block, const Place& place) {
+  const int64_t panel = place.column / kPanelWidth * block.panel_stride;
+  const int64_t at = place.row * block.c_stride + place.column;
+  const auto for_vector = [&](int v, auto body) __attribute__((always_inline)) {
+    if (kPartial && v == kVectors - 1) {
+      body(Part{block.columns - place.column - v * kLanes});
+    } else {
+      body(Whole());
+    }
+  };
+
+  Vec sums[kRows][kVectors];
+  RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+    Vec bias = {};
+    if (block.finish.bias != nullptr) {
+      for_vector(v, [&](auto access) {
+        bias = access.Load(block.finish.bias + place.column + v * kLanes);
+      });
+    }
+    RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
+  }
+
+  const float* b = block.b + panel;
+  const float* ahead = block.next_b + panel + place.ahead;
+  const int64_t ahead_step = place.ahead_step;
+  const int64_t panel_stride = block.panel_stride;
+  const float* a[kRows];
+  RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) a[r] = block.a[place.row + r];
+  const auto step = [&](int64_t k, const float* b_row) __attribute__((always_inline)) {
+    Vec columns[kVectors];
+    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] =
+        Load(b_row + v / 2 * panel_stride + v % 2 * kLanes);
+    RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Vec factor = Splat(a[r][k]);
+      RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] += factor * columns[v];
+    }
+  };
+  for (int64_t run = 0; run < block.run_count; ++run) {
+    int64_t k = block.runs[run];
+    const int64_t end = k + block.run_length;
+    for (; k + kUnroll <= end; k += kUnroll, b += kUnroll * kPanelWidth, ahead += ahead_step) {
+      RUNNEL_UNROLL for (int v = 0; v < kVectors; v += 2) {
+        if (kRows > 2) __builtin_prefetch(ahead + v / 2 * panel_stride, 0, 2);
+      }
+      RUNNEL_UNROLL for (int u = 0; u < kUnroll; ++u) step(k + u, b + u * kPanelWidth);
+    }
+    for (; k < end; ++k, b += kPanelWidth) step(k, b);
+  }
+
+  const int64_t c_stride = block.c_stride;
+  if (const float* addend = block.finish.addend) {
+    RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) {
+      RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+        for_vector(v, [&](auto access) {
+          sums[r][v] += access.Load(addend + at + r * c_stride + v * kLanes);
+        });
+      }
+    }
+  }
+  const Vec low = Splat(block.finish.low);
+  const Vec high = Splat(block.finish.high);
+  float* const c = block.c + at;
+  RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) {
+    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      for_vector(v, [&](auto access) {
+        access.Store(c + r * c_stride + v * kLanes, Clamp(sums[r][v], low, high));
+      });
+    }
+  }
+}
+
+// The most vectors of sums for each of `rows` that fit the registers: fewer rows take several
+// panels at once, to keep as many sums in flight.
+constexpr int WidestTile(int rows) {
+  int vectors = 8;
+  while (rows * vectors > kRegisters * 3 / 4) vectors /= 2;
+  return vectors;
+}
+
+// All the columns of kRows rows.
+template <int kRows, int kVectors = WidestTile(kRows)>
+void Strip(const GemmBlock& block, Place place) {
+  constexpr int kWidth = kVectors * kLanes;
+  for (; place.column + kWidth <= block.columns; place.column += kWidth)
+    Tile<kRows, kVectors, false>(block, place);
+  const int64_t left = block.columns - place.column;
+  if constexpr (kVectors > 2) {
+    if (left > 0) Strip<kRows, kVectors / 2>(block, place);
+  } else if (left > kLanes) {
+    Tile<kRows, 2, true>(block, place);
+  } else if (left > 0) {
+    Tile<kRows, 1, true>(block, place);
+  }
+}
+
+// Stores the transpose of the 4x4 block at `from`.
+RUNNEL_INLINE void Transpose4(const float* from, int64_t from_stride, float* to) {
+  __m128 rows[4];
+  RUNNEL_UNROLL for (int i = 0; i < 4; ++i) rows[i] = _mm_loadu_ps(from + i * from_stride);
+  _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
+  RUNNEL_UNROLL for (int i = 0; i < 4; ++i) _mm_storeu_ps(to + i * kPanelWidth, rows[i]);
+}
+
+}  // namespace
+
+void Gemm(const GemmBlock& block) {
+  using StripFunction = void (*)(const GemmBlock&, Place);
+  static constexpr StripFunction kStrips[kTileRows] = {Strip<1>, Strip<2>, Strip<3>,
+                                                       Strip<4>, Strip<5>, Strip<6>};
+  // Rows are dealt out evenly, since a tile of five runs at full speed and a tile of one does not.
+  const auto rows = static_cast<uint32_t>(block.rows);
+  const uint32_t strips = (rows + kTileRows - 1) / kTileRows;
+  const uint32_t fewest = rows / strips;
+  const uint32_t larger = rows % strips;
+  const int64_t ahead_step = (kUnroll * kPanelWidth + strips - 1) / strips;
+  const int64_t share = block.run_count * block.run_length / kUnroll * ahead_step;
+  int64_t row = 0;
+  for (uint32_t strip = 0; strip < strips; ++strip) {
+    const uint32_t count = fewest + (strip < larger ? 1 : 0);
+    kStrips[count - 1](block, {row, 0, strip * share, ahead_step});
+    row += count;
+  }
+}
+
+void PackPanel(const PackSource& source, int64_t depth, int64_t columns, float* panel) {
+  const auto [data, k_stride, n_stride, scale] = source;
+  if (n_stride == 1 && columns == kPanelWidth) {
+    for (int64_t k = 0; k < depth; ++k) {
+      Store(panel + k * kPanelWidth, Load(data + k * k_stride));
+      Store(panel + k * kPanelWidth + kLanes, Load(data + k * k_stride + kLanes));
+    }
+  } else {
+    if (columns < kPanelWidth) __builtin_memset(panel, 0, depth * kPanelWidth * sizeof(float));
+    const int64_t quick_columns = k_stride == 1 ? columns / 4 * 4 : 0;
+    const int64_t quick_depth = depth / 4 * 4;
+    for (int64_t n = 0; n < quick_columns; n += 4) {
+      for (int64_t k = 0; k < quick_depth; k += 4)
+        Transpose4(data + n * n_stride + k, n_stride, panel + k * kPanelWidth + n);
+    }
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t n = k < quick_depth ? quick_columns : 0; n < columns; ++n) {
+        panel[k * kPanelWidth + n] = data[k * k_stride + n * n_stride];
+      }
+    }
+  }
+  if (scale == nullptr) return;
+  const float* factors = scale;
+  ForEachVec(columns, [&](int64_t n, auto access) {
+    const Vec factor = access.Load(factors + n);
+    for (float* row = panel + n; row < panel + depth * kPanelWidth; row += kPanelWidth)
+      Store(row, Load(row) * factor);
+  });
+}
+
+}  // namespace runnel::internal::RUNNEL_ISA

@@ -1,0 +1,170 @@
+// Reductions, and the ops that normalise a row by one.
+
+#include "kernels/simd/leaves.h"
+#include "kernels/simd/vec_math.h"
+
+namespace runnel::internal::RUNNEL_ISA {
+namespace {
+
+// Longer sums are split in halves, so that rounding error grows with the logarithm of the length.
+constexpr int64_t kMaxRunningTerms = 256;
+
+template <ReduceOp kOp>
+RUNNEL_INLINE Vec Neutral() {
+  return Splat(kOp == ReduceOp::kSum ? 0 : kOp == ReduceOp::kMax ? -kInfinity : kInfinity);
+}
+
+template <ReduceOp kOp>
+RUNNEL_INLINE Vec Combine(Vec a, Vec b) {
+  if (kOp == ReduceOp::kSum) return a + b;
+  return kOp == ReduceOp::kMax ? Max(a, b) : Min(a, b);
+}
+
+// The reduction of all lanes, in each lane.
+template <ReduceOp kOp>
+RUNNEL_INLINE Vec AcrossLanes(Vec value) {
+  RUNNEL_UNROLL for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+    Vec other;
+    RUNNEL_UNROLL for (int lane = 0; lane < kLanes; ++lane) other[lane] = value[lane ^ distance];
+    value = Combine<kOp>(value, other);
+  }
+  return value;
+}
+
+// The reduction of `term(i, access)` over the vectors of [begin, end), in each lane.
+template <ReduceOp kOp, class Term>
+[[gnu::flatten]] Vec Fold(int64_t begin, int64_t end, const Term& term) {
+  constexpr int kChains = 4;
+  constexpr int64_t kStep = kChains * kLanes;
+  Vec chains[kChains] = {Neutral<kOp>(), Neutral<kOp>(), Neutral<kOp>(), Neutral<kOp>()};
+  for (; begin + kStep <= end; begin += kStep) {
+    RUNNEL_UNROLL for (int c = 0; c < kChains; ++c) chains[c] =
+        Combine<kOp>(chains[c], term(begin + c * kLanes, Whole()));
+  }
+  ForEachVec(end - begin, [&](int64_t i, auto access) {
+    chains[0] = Combine<kOp>(chains[0], access.Or(term(begin + i, access), Neutral<kOp>()));
+  });
+  return AcrossLanes<kOp>(
+      Combine<kOp>(Combine<kOp>(chains[0], chains[1]), Combine<kOp>(chains[2], chains[3])));
+}
+
+template <ReduceOp kOp, class Term>
+Vec Reduce(int64_t begin, int64_t end, const Term& term) {
+  if (end - begin <= kMaxRunningTerms * kLanes) return Fold<kOp>(begin, end, term);
+  const int64_t middle = begin + (end - begin) / (2 * kLanes) * kLanes;
+  return Combine<kOp>(Reduce<kOp>(begin, middle, term), Reduce<kOp>(middle, end, term));
+}
+
+template <ReduceOp kOp>
+Vec ReduceRow(const float* row, int64_t columns) {
+  return Reduce<kOp>(0, columns, [row](int64_t i, auto access) { return access.Load(row + i); });
+}
+
+template <ReduceOp kOp>
+void Rows(const float* in, float* out, int64_t rows, int64_t columns, float divisor) {
+  for (int64_t row = 0; row < rows; ++row)
+    out[row] = ReduceRow<kOp>(in + row * columns, columns)[0] / divisor;
+}
+
+template <ReduceOp kOp, int kVectors, class Access>
+void Down(const float* in, int64_t rows, int64_t row_stride, Access access,
+          Vec (&result)[kVectors]) {
+  if (rows > kMaxRunningTerms) {
+    Vec lower[kVectors];
+    Down<kOp>(in, rows / 2, row_stride, access, result);
+    Down<kOp>(in + rows / 2 * row_stride, rows - rows / 2, row_stride, access, lower);
+    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) result[v] = Combine<kOp>(result[v], lower[v]);
+    return;
+  }
+  Vec sums[kVectors];
+  RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] = Neutral<kOp>();
+  for (int64_t row = 0; row < rows; ++row) {
+    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] =
+        Combine<kOp>(sums[v], access.Load(in + row * row_stride + v * kLanes));
+  }
+  RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) result[v] = sums[v];
+}
+
+template <ReduceOp kOp>
+void Columns(const float* in, float* out, int64_t rows, int64_t columns, int64_t row_stride,
+             float divisor) {
+  constexpr int kVectors = 8;
+  int64_t column = 0;
+  for (; column + kVectors * kLanes <= columns; column += kVectors * kLanes) {
+    Vec result[kVectors];
+    Down<kOp>(in + column, rows, row_stride, Whole(), result);
+    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v)
+        Store(out + column + v * kLanes, result[v] / divisor);
+  }
+  ForEachVec(columns - column, [&](int64_t i, auto access) {
+    Vec result[1];
+    Down<kOp>(in + column + i, rows, row_stride, access, result);
+    access.Store(out + column + i, result[0] / divisor);
+  });
+}
+
+}  // namespace
+
+void Softmax(const float* in, float* out, int64_t rows, int64_t columns, bool log) {
+  // Short rows make long chains of dependent instructions, so each pass covers several rows.
+  constexpr int64_t kBatch = 16;
+  for (int64_t first = 0; first < rows;
+       first += kBatch, in += kBatch * columns, out += kBatch * columns) {
+    const int64_t count = Least(kBatch, rows - first);
+    Vec largest[kBatch];
+    Vec sums[kBatch];
+    for (int64_t r = 0; r < count; ++r)
+      largest[r] = ReduceRow<ReduceOp::kMax>(in + r * columns, columns);
+    for (int64_t r = 0; r < count; ++r) {
+      sums[r] = Reduce<ReduceOp::kSum>(0, columns,
+                                       [from = in + r * columns, to = out + r * columns,
+                                        top = largest[r], log](int64_t i, auto access) {
+                                         const Vec shifted = access.Load(from + i) - top;
+                                         const Vec power = Exp(shifted);
+                                         access.Store(to + i, log ? shifted : power);
+                                         return power;
+                                       });
+    }
+    for (int64_t r = 0; r < count; ++r) {
+      float* const to = out + r * columns;
+      const Vec factor = log ? Splat(1) : 1 / sums[r];
+      const Vec offset = log ? Log(sums[r]) : Splat(0);
+      ForEachVec(columns, [&](int64_t i, auto access) {
+        access.Store(to + i, access.Load(to + i) * factor - offset);
+      });
+    }
+  }
+}
+
+void LayerNorm(const float* in, float* out, int64_t rows, int64_t columns, float epsilon,
+               const float* scale, const float* shift) {
+  const auto count = static_cast<float>(columns);
+  for (int64_t row = 0; row < rows; ++row, in += columns, out += columns) {
+    const Vec mean = ReduceRow<ReduceOp::kSum>(in, columns) / count;
+    const Vec squares = Reduce<ReduceOp::kSum>(0, columns, [in, mean](int64_t i, auto access) {
+      const Vec centred = access.Load(in + i) - mean;
+      return centred * centred;
+    });
+    const Vec factor = 1 / Sqrt(squares / count + epsilon);
+    ForEachVec(columns, [&](int64_t i, auto access) {
+      access.Store(out + i, (access.Load(in + i) - mean) * factor * access.Load(scale + i) +
+                                access.Load(shift + i));
+    });
+  }
+}
+
+void ReduceRows(ReduceOp op, const float* in, float* out, int64_t rows, int64_t columns,
+                float divisor) {
+  static constexpr decltype(&Rows<ReduceOp::kSum>) kByOp[] = {
+      Rows<ReduceOp::kSum>, Rows<ReduceOp::kMax>, Rows<ReduceOp::kMin>};
+  kByOp[static_cast<int>(op)](in, out, rows, columns, divisor);
+}
+
+void ReduceColumns(ReduceOp op, const float* in, float* out, int64_t rows, int64_t columns,
+                   int64_t row_stride, float divisor) {
+  static constexpr decltype(&Columns<ReduceOp::kSum>) kByOp[] = {
+      Columns<ReduceOp::kSum>, Columns<ReduceOp::kMax>, Columns<ReduceOp::kMin>};
+  kByOp[static_cast<int>(op)](in, out, rows, columns, row_stride, divisor);
+}
+
+}  // namespace runnel::internal::RUNNEL_ISA

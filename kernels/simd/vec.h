@@ -1,0 +1,138 @@
+// The widest vector of floats that this copy of the leaf loops is compiled for.
+
+#ifndef RUNNEL_KERNELS_SIMD_VEC_H_
+#define RUNNEL_KERNELS_SIMD_VEC_H_
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+#include "kernels/simd/simd.h"
+
+#define RUNNEL_INLINE [[gnu::always_inline]] inline
+#define RUNNEL_UNROLL _Pragma("GCC unroll 16")
+
+namespace runnel::internal::RUNNEL_ISA {
+
+#if defined(__AVX512F__)
+inline constexpr int kLanes = 16;
+inline constexpr int kRegisters = 32;
+#elif defined(__AVX2__)
+inline constexpr int kLanes = 8;
+inline constexpr int kRegisters = 16;
+#else
+inline constexpr int kLanes = 4;
+inline constexpr int kRegisters = 16;
+#endif
+
+using Vec = float __attribute__((vector_size(4 * kLanes)));
+using Mask = int32_t __attribute__((vector_size(4 * kLanes)));
+using UnalignedVec = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+
+inline constexpr float kInfinity = __builtin_inff();
+
+RUNNEL_INLINE int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
+RUNNEL_INLINE int64_t Most(int64_t a, int64_t b) { return a > b ? a : b; }
+
+RUNNEL_INLINE Vec Splat(float value) { return value - Vec{}; }
+
+// True in the first `count` lanes.
+RUNNEL_INLINE Mask FirstLanes(int64_t count) {
+  Mask index = {};
+  RUNNEL_UNROLL for (int lane = 0; lane < kLanes; ++lane) index[lane] = lane;
+  return index < static_cast<int32_t>(count);
+}
+
+// Accesses whole vectors.
+struct Whole {
+  RUNNEL_INLINE Vec Load(const float* from) const {
+    return *reinterpret_cast<const UnalignedVec*>(from);
+  }
+  RUNNEL_INLINE void Store(float* to, Vec value) const {
+    *reinterpret_cast<UnalignedVec*>(to) = value;
+  }
+  RUNNEL_INLINE Vec Or(Vec value, Vec /*filler*/) const { return value; }
+};
+
+// Accesses the first `count` lanes, and touches no memory past them. The rest load as zero.
+struct Part {
+  int64_t count;
+
+#if defined(__AVX512F__)
+  RUNNEL_INLINE Vec Load(const float* from) const {
+    return _mm512_maskz_loadu_ps((1U << count) - 1, from);
+  }
+  RUNNEL_INLINE void Store(float* to, Vec value) const {
+    _mm512_mask_storeu_ps(to, (1U << count) - 1, value);
+  }
+#else
+  RUNNEL_INLINE Vec Load(const float* from) const {
+#if defined(__AVX2__)
+    return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(FirstLanes(count)));
+#else
+    return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, count > 3 ? from[3] : 0};
+#endif
+  }
+
+  // AVX2's masked store takes some 20 cycles on AMD processors.
+  RUNNEL_INLINE void Store(float* to, Vec value) const {
+    if (count == kLanes) {
+      Whole().Store(to, value);
+      return;
+    }
+    __m128 rest = {value[0], value[1], value[2], value[3]};
+#if defined(__AVX2__)
+    if ((count & 4) != 0) {
+      _mm_storeu_ps(to, rest);
+      rest = _mm256_extractf128_ps(value, 1);
+      to += 4;
+    }
+#endif
+    if ((count & 2) != 0) {
+      to[0] = rest[0];
+      to[1] = rest[1];
+      rest = _mm_movehl_ps(rest, rest);
+      to += 2;
+    }
+    if ((count & 1) != 0) *to = rest[0];
+  }
+#endif
+
+  // `value`, with `filler` in the other lanes.
+  RUNNEL_INLINE Vec Or(Vec value, Vec filler) const { return FirstLanes(count) ? value : filler; }
+};
+
+RUNNEL_INLINE Vec Load(const float* from) { return Whole().Load(from); }
+RUNNEL_INLINE void Store(float* to, Vec value) { Whole().Store(to, value); }
+
+// Calls `body(i, access)` for each vector of [0, count), where `access` is Whole or Part.
+template <class Body>
+RUNNEL_INLINE void ForEachVec(int64_t count, Body body) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, Whole());
+  if (i < count) body(i, Part{count - i});
+}
+
+// Each gives `b` if either is NaN, in one instruction.
+#if defined(__AVX512F__)
+RUNNEL_INLINE Vec FastMax(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+RUNNEL_INLINE Vec FastMin(Vec a, Vec b) { return _mm512_min_ps(a, b); }
+#elif defined(__AVX2__)
+RUNNEL_INLINE Vec FastMax(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+RUNNEL_INLINE Vec FastMin(Vec a, Vec b) { return _mm256_min_ps(a, b); }
+#else
+RUNNEL_INLINE Vec FastMax(Vec a, Vec b) { return _mm_max_ps(a, b); }
+RUNNEL_INLINE Vec FastMin(Vec a, Vec b) { return _mm_min_ps(a, b); }
+#endif
+
+// Each gives NaN if either is NaN.
+// NOLINTBEGIN(misc-redundant-expression)
+RUNNEL_INLINE Vec Max(Vec a, Vec b) { return a != a ? a : FastMax(a, b); }
+RUNNEL_INLINE Vec Min(Vec a, Vec b) { return a != a ? a : FastMin(a, b); }
+// NOLINTEND(misc-redundant-expression)
+
+RUNNEL_INLINE Vec Clamp(Vec value, Vec low, Vec high) { return FastMin(high, FastMax(low, value)); }
+
+}  // namespace runnel::internal::RUNNEL_ISA
+
+#endif  // RUNNEL_KERNELS_SIMD_VEC_H_

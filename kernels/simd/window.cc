@@ -1,0 +1,103 @@
+// Depthwise convolution and pooling, vectorised over channels.
+
+#include "kernels/simd/leaves.h"
+
+namespace runnel::internal::RUNNEL_ISA {
+namespace {
+
+constexpr int kPixels = 4;
+
+// kCount neighbouring outputs, all of which use the window's columns [first, end), for kVectors of
+// channels from `channel` on.
+template <WindowRow::Op kOp, int kCount, int kVectors, class Access>
+RUNNEL_INLINE void Block(const WindowRow& row, int64_t x, int64_t first, int64_t end,
+                         int64_t channel, Access access) {
+  const int64_t channels = row.channels;
+  Vec sums[kCount][kVectors];
+  RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+    Vec start = Splat(kOp == WindowRow::kMax ? -__FLT_MAX__ : 0.0F);
+    if (kOp == WindowRow::kDepthwise && row.finish.bias != nullptr)
+      start = access.Load(row.finish.bias + channel + v * kLanes);
+    RUNNEL_UNROLL for (int p = 0; p < kCount; ++p) sums[p][v] = start;
+  }
+  const int64_t pixel_step = row.stride * channels;
+  const int64_t tap_step = row.dilation * channels;
+  const int64_t origin = (x * row.stride - row.pad) * channels + first * tap_step + channel;
+  for (int64_t r = 0; r < row.rows; ++r) {
+    int64_t at = origin + r * row.row_stride;
+    int64_t weight = (r * row.window + first) * channels + channel;
+    for (int64_t tap = first; tap < end; ++tap, at += tap_step, weight += channels) {
+      RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Vec factor = kOp == WindowRow::kDepthwise
+                               ? access.Load(row.weights + weight + v * kLanes)
+                               : Splat(1);
+        RUNNEL_UNROLL for (int p = 0; p < kCount; ++p) {
+          const Vec value = access.Load(row.input + at + p * pixel_step + v * kLanes);
+          sums[p][v] =
+              kOp == WindowRow::kMax ? FastMax(value, sums[p][v]) : sums[p][v] + value * factor;
+        }
+      }
+    }
+  }
+  const Vec low = Splat(row.finish.low);
+  const Vec high = Splat(row.finish.high);
+  const Vec taps = Splat(static_cast<float>(row.rows * (end - first)));
+  float* const output = row.output + x * channels + channel;
+  RUNNEL_UNROLL for (int p = 0; p < kCount; ++p) {
+    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vec sum = kOp == WindowRow::kAverage ? sums[p][v] / taps : sums[p][v];
+      access.Store(output + p * channels + v * kLanes, Clamp(sum, low, high));
+    }
+  }
+}
+
+template <WindowRow::Op kOp, int kCount>
+void Pixels(const WindowRow& row, int64_t x, int64_t first, int64_t end) {
+  constexpr int kVectors = 8 / kCount;  // Eight sums in flight.
+  int64_t channel = 0;
+  for (; channel + kVectors * kLanes <= row.channels; channel += kVectors * kLanes) {
+    Block<kOp, kCount, kVectors>(row, x, first, end, channel, Whole());
+  }
+  ForEachVec(row.channels - channel, [&](int64_t i, auto access) __attribute__((always_inline)) {
+    Block<kOp, kCount, 1>(row, x, first, end, channel + i, access);
+  });
+}
+
+template <WindowRow::Op kOp>
+void Row(const WindowRow& row) {
+  const int64_t reach = (row.window - 1) * row.dilation;
+  const auto inside = [&](int64_t x, int64_t count) {
+    return x * row.stride >= row.pad && x + count <= row.output_width &&
+           (x + count - 1) * row.stride - row.pad + reach < row.input_width;
+  };
+  for (int64_t x = 0; x < row.output_width;) {
+    if (inside(x, kPixels)) {
+      Pixels<kOp, kPixels>(row, x, 0, row.window);
+      x += kPixels;
+    } else if (inside(x, 2)) {
+      Pixels<kOp, 2>(row, x, 0, row.window);
+      x += 2;
+    } else {
+      const int64_t left = x * row.stride - row.pad;
+      const int64_t first = Most(0, (row.dilation - 1 - left) / row.dilation);
+      const int64_t end =
+          Least(row.window, (row.input_width - left + row.dilation - 1) / row.dilation);
+      Pixels<kOp, 1>(row, x++, first, Most(first, end));
+    }
+  }
+}
+
+}  // namespace
+
+void Window(const WindowRow& row) {
+  switch (row.op) {
+    case WindowRow::kDepthwise:
+      return Row<WindowRow::kDepthwise>(row);
+    case WindowRow::kMax:
+      return Row<WindowRow::kMax>(row);
+    case WindowRow::kAverage:
+      return Row<WindowRow::kAverage>(row);
+  }
+}
+
+}  // namespace runnel::internal::RUNNEL_ISA
