@@ -18,7 +18,7 @@ struct ProfileAccess;
 
 // One step of a plan, after fusion, summed over the Runs that were recorded.
 struct StepProfile {
-  std::string name;    // The last node that went into the step.
+  std::string name;    // The main node that went into the step.
   std::string op;      // What it computes, such as "Conv2D+BiasAdd+Relu".
   std::string shapes;  // Its inputs and outputs.
   int64_t calls = 0;

@@ -10,5 +10,10 @@ runnel_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//kernels:op"],
+    deps = [
+        "//kernels:op",
+        "//kernels/engine",
+        "//kernels/nn",
+        "//kernels/simd",
+    ],
 )

@@ -2,6 +2,15 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> DenseFamily() { return {}; }
+OpTable ConvOps();
+OpTable MapOps();
+OpTable MatMulOps();
+OpTable PoolOps();
+OpTable SoftmaxOps();
+OpTable TunedReduceOps();
+
+std::vector<OpTable> DenseFamily() {
+  return {ConvOps(), MapOps(), MatMulOps(), PoolOps(), SoftmaxOps(), TunedReduceOps()};
+}
 
 }  // namespace runnel::internal

@@ -22,7 +22,9 @@ INSTRUCTION_SETS = {
             "-DEigen=eigen_" + isa,
             "-DRUNNEL_ISA=" + isa,
             "-ffp-contract=fast",
-            "-Wno-uninitialized",  # GCC 12's own AVX-512 header trips it.
+            # GCC 12 trips on its own AVX-512 header, and on dead copies of unrolled loops.
+            "-Wno-uninitialized",
+            "-Wno-array-bounds",
         ],
         visibility = ["//tests:__subpackages__"],
         deps = ["@runnel_deps//:eigen"],

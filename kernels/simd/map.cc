@@ -68,6 +68,7 @@ void Execute(const Tile& tile) {
       // clang-format off
     case MapOp::kAbs: return tile.Apply([](Vec x) { return Abs(x); });
     case MapOp::kCeil: return tile.Apply([](Vec x) { return Ceil(x); });
+    case MapOp::kCube: return tile.Apply([](Vec x) { return x * x * x; });
     case MapOp::kElu: return tile.Apply([](Vec x) { return x < 0 ? Exp(x) - 1 : x; });
     case MapOp::kErf: return tile.Apply([](Vec x) -> Vec { return Eigen::internal::perf<Packet>(x); });
     case MapOp::kErfc: return tile.Apply([](Vec x) -> Vec { return Eigen::internal::perfc<Packet>(x); });

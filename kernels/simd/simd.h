@@ -86,9 +86,10 @@ struct WinogradTile {
 inline constexpr float kWinogradInner = 0.625F;
 inline constexpr float kWinogradOuter = 1.5F;
 
+// Those before kAdd take one operand, kSelect three, and the others two.
 enum class MapOp : uint8_t {
   // clang-format off
-  kAbs, kCeil, kElu, kErf, kErfc, kExp, kFloor, kLog, kNeg, kReciprocal, kRelu, kRelu6, kRsqrt,
+  kAbs, kCeil, kCube, kElu, kErf, kErfc, kExp, kFloor, kLog, kNeg, kReciprocal, kRelu, kRelu6, kRsqrt,
   kSigmoid, kSign, kSqrt, kSquare, kTanh,
   kAdd, kDiv, kLeakyRelu, kMax, kMin, kMul, kSquaredDifference, kSub,
   kEqual, kLess, kLessEqual, kNotEqual,  // These give masks, which only kSelect reads.

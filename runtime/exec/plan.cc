@@ -303,7 +303,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> Plan::Build(const Graph& graph,
                                                         int consumable, Environment& environment) {
   auto plan = std::make_shared<Plan>(environment);
   ASSIGN_OR_RETURN(plan->graph, Specialize(graph, inputs, environment));
-  RETURN_IF_ERROR(Optimize(plan->graph, environment));
+  if (environment.optimize) RETURN_IF_ERROR(OptimizePlan(plan->graph));
   Planner(*plan).Build(consumable);
   return plan;
 }

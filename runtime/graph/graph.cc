@@ -11,15 +11,18 @@ Node* Source(const Node& node, size_t i) {
   return i == node.inputs.size() ? node.guard.node : nullptr;
 }
 
-// Calls `finish` on `root` and each node that it needs and that is not yet `seen`, inputs first.
+// Calls `finish` on `root` and each node that it needs and that is not yet `seen`, inputs first. A
+// node also needs the one that `follows` names for it, if any.
 template <class Finish>
-void Visit(Node* root, std::vector<bool>& seen, Finish finish) {
+void Visit(Node* root, std::span<Node* const> follows, std::vector<bool>& seen, Finish finish) {
   if (seen[root->id]) return;
   seen[root->id] = true;
   absl::InlinedVector<std::pair<Node*, size_t>, 16> stack = {{root, 0}};
   while (!stack.empty()) {
     auto& [node, next] = stack.back();
-    if (Node* source = Source(*node, next++); source == nullptr) {
+    const size_t i = next++;
+    if (i == 0 && follows[node->id] == nullptr) continue;
+    if (Node* source = i == 0 ? follows[node->id] : Source(*node, i - 1); source == nullptr) {
       finish(node);
       stack.pop_back();
     } else if (!seen[source->id]) {
@@ -98,18 +101,24 @@ void Graph::ApplyReplacements() {
 void Graph::Tidy() {
   ApplyReplacements();
   std::vector<bool> needed(nodes_.size());
-  const auto need = [&](Node* root) { Visit(root, needed, [](Node*) {}); };
+  std::vector<Node*> follows(nodes_.size());
+  const auto need = [&](Node* root) { Visit(root, follows, needed, [](Node*) {}); };
   for (Node* input : inputs) need(input);
   for (const Port& output : outputs) need(output.node);
   for (const auto& node : nodes_) {
     if ((node->flags & kHasEffect) != 0) need(node.get());
   }
 
+  Node* last_stateful = nullptr;
+  for (const auto& node : nodes_) {
+    if (needed[node->id] && node->stateful())
+      follows[node->id] = std::exchange(last_stateful, node.get());
+  }
   std::vector<bool> placed(nodes_.size());
   std::vector<std::unique_ptr<Node>> ordered;
   for (size_t id = 0; id < nodes_.size(); ++id) {
     if (!needed[id] || placed[id]) continue;
-    Visit(nodes_[id].get(), placed,
+    Visit(nodes_[id].get(), follows, placed,
           [&](Node* node) { ordered.push_back(std::move(nodes_[node->id])); });
   }
   nodes_ = std::move(ordered);

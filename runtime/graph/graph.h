@@ -40,6 +40,8 @@ struct Port {
 
 // Beside OpFlags: the node may run for ever, so it is never run while planning.
 inline constexpr uint32_t kNeverFold = 1 << 16;
+// Set by Specialize(): the node's one output is the elements of its first input, in another shape.
+inline constexpr uint32_t kReshapes = 1 << 17;
 
 struct Node {
   const Op* op = nullptr;  // Null for a constant or an input of the graph.
@@ -99,6 +101,7 @@ class Graph {
 
   // Applies replacements, drops the nodes that neither an output nor an effect needs, puts each
   // node after its inputs while otherwise keeping their order, and sets `id` and `readers`.
+  // Stateful nodes always keep their order.
   void Tidy();
 
   std::span<const std::unique_ptr<Node>> nodes() const { return nodes_; }

@@ -8,5 +8,9 @@ runnel_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//runtime/graph"],
+    deps = [
+        "//kernels/dense",
+        "//kernels/state",
+        "//runtime/graph",
+    ],
 )

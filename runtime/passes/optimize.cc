@@ -1,10 +1,26 @@
+// The order of the optimising passes. Each finds its pattern from the graph's structure alone.
+
+#include <initializer_list>
+
 #include "runtime/passes/passes.h"
 
 namespace runnel::internal {
+namespace {
 
-absl::Status Optimize(Graph& graph, Environment& environment) {
-  if (environment.optimize) graph.Tidy();
+absl::Status RunPasses(Graph& graph, std::initializer_list<absl::Status (*)(Graph&)> passes) {
+  for (const auto pass : passes) RETURN_IF_ERROR(pass(graph));
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status OptimizeProgram(Graph& graph) {
+  return RunPasses(graph, {HoistProjections, FoldPadding, FuseEpilogues});
+}
+
+absl::Status OptimizePlan(Graph& graph) {
+  return RunPasses(graph, {FuseLayerNorms, FoldTransposes, FuseEpilogues, FoldPadding,
+                           TuneReductions, FuseElementwise, MergeBranches});
 }
 
 }  // namespace runnel::internal

@@ -35,9 +35,20 @@ struct VariableUse {
 // Turns reads of the variables that `graph` never writes into constants, if `may_fold` agrees.
 VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)> may_fold);
 
-// Runs the optimising passes, unless the environment turns them off. They use the shapes that are
-// known, so they run for a Program and again for each Plan.
-absl::Status Optimize(Graph& graph, Environment& environment);
+// The optimising passes that need no shapes, for a Program.
+absl::Status OptimizeProgram(Graph& graph);
+
+// All the others, and those again where shapes tell more, for a Plan.
+absl::Status OptimizePlan(Graph& graph);
+
+absl::Status FoldPadding(Graph& graph);
+absl::Status FoldTransposes(Graph& graph);
+absl::Status FuseElementwise(Graph& graph);
+absl::Status FuseEpilogues(Graph& graph);
+absl::Status FuseLayerNorms(Graph& graph);
+absl::Status HoistProjections(Graph& graph);
+absl::Status MergeBranches(Graph& graph);
+absl::Status TuneReductions(Graph& graph);
 
 }  // namespace runnel::internal
 

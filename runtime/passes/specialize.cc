@@ -165,6 +165,10 @@ class Specializer {
       } else if (const Value* value = input.constant()) {
         outputs[i] = graph_.AddConstant(
             value->View(output.type.dtype, *output.type.shape, output.byte_offset));
+      } else if (node.types.size() == 1 && output.input == 0 &&
+                 input.dtype() == output.type.dtype && input.shape() &&
+                 input.shape()->size() == output.type.shape->size()) {
+        node.flags |= kReshapes;
       }
     }
     return outputs;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "kernels/dense/tuned.h"
 #include "kernels/engine/arithmetic.h"
 #include "kernels/nn/data_format.h"
 #include "kernels/nn/window.h"
@@ -52,6 +53,7 @@ absl::StatusOr<Kernel> Pool(OpBuilder& op) {
     return PoolChannels(op);
   ASSIGN_OR_RETURN(const Window window, ReadPool(op, op.shape(0)));
   op.Output(0, window.OutputShape(window.channels));
+  if (op.dtype(0) == DType::kFloat32 && window.axes.size() == 2) return Pool2D(op, window, kMax);
   const int64_t pixels = window.output_pixels();
   const double pixel_cost =
       static_cast<double>(window.taps()) * static_cast<double>(window.channels);

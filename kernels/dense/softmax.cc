@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/op.h"
+#include "kernels/simd/simd.h"
 
 namespace runnel::internal {
 namespace {
@@ -27,12 +28,23 @@ absl::StatusOr<Kernel> Softmax(OpBuilder& op) {
   RETURN_IF_ERROR(op.ExpectMinRank(0, "logits", 1));
   const Shape& shape = op.shape(0);
   op.Output(0, shape, MayOverwrite(0));
-  return Dispatch(kFloats, op.dtype(0), [&]<class T>() -> absl::StatusOr<Kernel> {
-    return [rows = shape.outer(), length = shape.back()](const Call& call) {
-      for (int64_t r = 0; r < rows; ++r)
-        SoftmaxRow<kLog>(call.in<T>(0) + r * length, call.out<T>(0) + r * length, length);
+  const int64_t rows = shape.outer();
+  const int64_t length = shape.back();
+  if (op.dtype(0) == DType::kFloat64) {
+    return [=](const Call& call) {
+      for (int64_t r = 0; r < rows; ++r) {
+        SoftmaxRow<kLog>(call.in<double>(0) + r * length, call.out<double>(0) + r * length, length);
+      }
     };
-  });
+  }
+  const double row_nanoseconds = 20 + 0.8 * static_cast<double>(length);
+  op.ParallelCost(row_nanoseconds * static_cast<double>(rows));
+  return [=](const Call& call) {
+    call.ParallelFor(rows, row_nanoseconds, [&](int64_t begin, int64_t end) {
+      Simd().softmax(call.in<float>(0) + begin * length, call.out<float>(0) + begin * length,
+                     end - begin, length, kLog);
+    });
+  };
 }
 
 constexpr OpDef kOps[] = {

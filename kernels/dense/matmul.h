@@ -1,11 +1,10 @@
 // What a matrix multiplication op is asked to do, apart from how it is done.
 
-#ifndef RUNNEL_KERNELS_NN_MATMUL_H_
-#define RUNNEL_KERNELS_NN_MATMUL_H_
+#ifndef RUNNEL_KERNELS_DENSE_MATMUL_H_
+#define RUNNEL_KERNELS_DENSE_MATMUL_H_
 
 #include <cstdint>
 
-#include "kernels/engine/loop_nest.h"
 #include "kernels/op.h"
 
 namespace runnel::internal {
@@ -26,14 +25,8 @@ struct MatrixProduct {
   double flops() const {
     return 2 * static_cast<double>(OutputShape().size()) * static_cast<double>(k);
   }
-
-  // Steps through the batch. Its offsets count whole matrices of a, b and the output.
-  LoopNest Batches() const;
 };
-
-// Validates MatMul or any version of BatchMatMul.
-absl::StatusOr<MatrixProduct> ReadMatrixProduct(OpBuilder& op);
 
 }  // namespace runnel::internal
 
-#endif  // RUNNEL_KERNELS_NN_MATMUL_H_
+#endif  // RUNNEL_KERNELS_DENSE_MATMUL_H_

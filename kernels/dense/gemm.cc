@@ -1,0 +1,182 @@
+#include "kernels/dense/gemm.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/dense/fusion.h"
+
+namespace runnel::internal {
+namespace {
+
+int64_t Knob(const char* name, int64_t fallback) {
+  const char* v = getenv(name);
+  return v ? atoi(v) : fallback;
+}
+
+// A tile's rows of A take 12 KB of L1 at this depth.
+const int64_t kMaxSliceDepth = Knob("KC", 512);
+
+// A block of B, and the next one that is being prefetched, share L2 with the rows passing through.
+const int64_t kBlockFloats = Knob("BF", 32) << 10;
+
+// The rows that are multiplied by one block of B before the next is brought in.
+constexpr int64_t kMaxBlockRows = 240;
+
+// With fewer rows than this, a product waits for B to arrive and not for arithmetic.
+constexpr int64_t kRowsToHideLoads = 3;
+
+}  // namespace
+
+double GemmRate() { return 10.0 * Simd().lanes; }
+
+int64_t PackedSize(int64_t depth, int64_t columns) {
+  return depth * RoundUp(columns, Simd().panel_width);
+}
+
+void PackMatrix(const PackSource& source, int64_t depth, int64_t columns, float* packed,
+                const Threads& threads) {
+  // A band of the source is read across all panels, so that each of its pages is visited once.
+  const int64_t band = source.n_stride == 1 ? 32 : 1024;
+  const SimdTable& simd = Simd();
+  const int64_t width = simd.panel_width;
+  const int64_t panels = CeilDiv(columns, width);
+  const double nanoseconds = 0.5 * static_cast<double>(std::min(band, depth) * width);
+  threads.ParallelFor(CeilDiv(depth, band) * panels, nanoseconds, [&](int64_t begin, int64_t end) {
+    for (int64_t item = begin; item < end; ++item) {
+      const int64_t k = item / panels * band;
+      const int64_t n = item % panels * width;
+      PackSource part = source;
+      part.data += k * source.k_stride + n * source.n_stride;
+      if (part.scale != nullptr) part.scale += n;
+      simd.pack_panel(part, std::min(band, depth - k), std::min(width, columns - n),
+                      packed + n * depth + k * width);
+    }
+  });
+}
+
+Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride)
+    : simd_(&Simd()),
+      a_(std::move(a)),
+      rows_(a_.rows.size()),
+      columns_(columns),
+      c_stride_(c_stride),
+      nanoseconds_(2 * static_cast<double>(std::max(rows_, kRowsToHideLoads)) *
+                   static_cast<double>(depth() + 1) *
+                   static_cast<double>(RoundUp(columns, simd_->lanes)) / GemmRate()) {
+  const int64_t length = a_.run_length;
+  const int64_t run_count = std::ssize(a_.runs);
+  if (length > kMaxSliceDepth) {
+    const int64_t piece = RoundUp(CeilDiv(length, CeilDiv(length, kMaxSliceDepth)), simd_->lanes);
+    for (int64_t run = 0; run < run_count; ++run) {
+      for (int64_t at = 0; at < length; at += piece) {
+        slices_.push_back({std::ssize(runs_), 1, std::min(piece, length - at), run * length + at});
+        runs_.push_back(a_.runs[run] + at);
+      }
+    }
+  } else {
+    runs_ = a_.runs;
+    const int64_t together =
+        CeilDiv(run_count, CeilDiv(run_count, kMaxSliceDepth / std::max<int64_t>(length, 1)));
+    for (int64_t run = 0; run < run_count; run += together) {
+      slices_.push_back({run, std::min(together, run_count - run), length, run * length});
+    }
+  }
+  const int64_t slice_depth = std::max<int64_t>(1, slices_[0].run_count * slices_[0].run_length);
+  const int64_t unit = 4 * simd_->panel_width;  // The widest tile.
+  const int64_t widest = std::max(unit, kBlockFloats / slice_depth / unit * unit);
+  block_columns_ = RoundUp(CeilDiv(columns, CeilDiv(std::max<int64_t>(columns, 1), widest)), unit);
+}
+
+void Gemm::FindRows(const float* a, int64_t first, int64_t count, const float** rows) const {
+  const int last = a_.rows.rank() - 1;
+  while (count > 0) {
+    const float* row = a;
+    int64_t rest = first;
+    for (int axis = last; axis > 0; --axis) {
+      row += rest % a_.rows[axis] * a_.strides[axis];
+      rest /= a_.rows[axis];
+    }
+    row += rest * a_.strides[0];
+    const int64_t line = last == 0 ? count : std::min(count, a_.rows[last] - first % a_.rows[last]);
+    const int64_t step = a_.strides[last];
+    for (int64_t i = 0; i < line; ++i) *rows++ = row + i * step;
+    first += line;
+    count -= line;
+  }
+}
+
+void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64_t first_column,
+                   int64_t end_column) const {
+  const int64_t depth = this->depth();
+  const int64_t width = simd_->panel_width;
+  const float* rows[kMaxBlockRows];
+  GemmBlock block{.a = rows, .panel_stride = depth * width, .c_stride = c_stride_};
+  for (; row < end_row; row += block.rows) {
+    const int64_t left = end_row - row;
+    block.rows = left <= kMaxBlockRows
+                     ? left
+                     : RoundUp(CeilDiv(left, CeilDiv(left, kMaxBlockRows)), simd_->tile_rows);
+    FindRows(operands.a, row, block.rows, rows);
+    const bool last_rows = block.rows == left && operands.next_b != nullptr;
+    const float* const after = (last_rows ? operands.next_b : operands.b) + first_column * depth;
+    for (int64_t column = first_column; column < end_column; column += block.columns) {
+      block.columns = std::min(block_columns_, end_column - column);
+      block.c = operands.c + row * c_stride_ + column;
+      const Finish finish = Advance(operands.finish, row * c_stride_ + column, column);
+      const float* const panels = operands.b + column * depth;
+      for (const Slice& slice : slices_) {
+        block.runs = runs_.data() + slice.first_run;
+        block.run_count = slice.run_count;
+        block.run_length = slice.run_length;
+        block.b = panels + slice.start * width;
+        block.finish =
+            slice.start == 0 ? Finish{finish.bias, finish.addend} : Finish{.addend = block.c};
+        block.next_b = block.b + slice.run_count * slice.run_length * width;
+        if (&slice == &slices_.back()) {
+          block.finish.low = finish.low;
+          block.finish.high = finish.high;
+          block.next_b =
+              column + block.columns < end_column ? panels + block.columns * depth : after;
+        }
+        simd_->gemm(block);
+      }
+    }
+  }
+}
+
+void Gemm::Run(const Operands& operands, const Threads& threads) const {
+  const int64_t parts = ThreadPool::InChunk() ? 1 : threads.Parts(nanoseconds_);
+  if (parts == 1) {
+    RunPart(operands, 0, rows_, 0, columns_);
+    return;
+  }
+  // Each part reads its rows of A and its columns of B, so the squarer the less is read. Rows are
+  // preferred, since the next layer then finds its input in the same core's cache.
+  const int64_t strips = CeilDiv(rows_, simd_->tile_rows);
+  const int64_t panels = CeilDiv(columns_, simd_->panel_width);
+  const bool small_b = depth() * columns_ <= 2 * kBlockFloats && strips >= 4 * parts;
+  const bool by_rows = small_b || 2 * rows_ >= columns_;
+  const int64_t pieces = by_rows ? strips : panels;
+  const int64_t threads_count = threads.pool().threads();
+  // Thin parts cost more in rereading than they gain in balance.
+  const int64_t thick =
+      std::max<int64_t>(1, pieces / (by_rows ? 8 : 4) / threads_count) * threads_count;
+  const int64_t major = std::min({parts, thick, pieces});
+  const int64_t minor =
+      std::min(CeilDiv(std::min(parts, threads_count), major), by_rows ? panels : strips);
+  const int64_t row_parts = by_rows ? major : minor;
+  const int64_t column_parts = by_rows ? minor : major;
+  threads.pool().ForEachChunk(major * minor, [&](int64_t part, int /*lane*/) {
+    const auto row = [&](int64_t i) {
+      return std::min(rows_, strips * i / row_parts * simd_->tile_rows);
+    };
+    const auto column = [&](int64_t j) {
+      return std::min(columns_, panels * j / column_parts * simd_->panel_width);
+    };
+    const int64_t i = part / column_parts;
+    const int64_t j = part % column_parts;
+    RunPart(operands, row(i), row(i + 1), column(j), column(j + 1));
+  });
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,88 @@
+// The float32 matrix product under every dense layer and convolution: blocking and threading.
+
+#ifndef RUNNEL_KERNELS_DENSE_GEMM_H_
+#define RUNNEL_KERNELS_DENSE_GEMM_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/op.h"
+#include "kernels/simd/simd.h"
+
+namespace runnel::internal {
+
+// What one core sustains on a large product, in operations per nanosecond, for cost estimates.
+double GemmRate();
+
+// The floats that a packed `depth` x `columns` matrix takes.
+int64_t PackedSize(int64_t depth, int64_t columns);
+
+void PackMatrix(const PackSource& source, int64_t depth, int64_t columns, float* packed,
+                const Threads& threads);
+
+// Where the rows of the left operand are. Row numbers count through `rows`, and each row is made of
+// runs, so the patches of an image are a matrix with no copy.
+struct RowLayout {
+  Shape rows;
+  Dims strides;  // In floats, one for each dimension of `rows`.
+  std::vector<int64_t> runs = {0};
+  int64_t run_length = 0;
+
+  static RowLayout Matrix(int64_t rows, int64_t depth, int64_t stride) {
+    return {{rows}, {stride}, {0}, depth};
+  }
+
+  int64_t depth() const { return std::ssize(runs) * run_length; }
+};
+
+// C = Finish(A * B) for fixed sizes, with B packed.
+class Gemm {
+ public:
+  struct Operands {
+    const float* a;
+    const float* b;
+    float* c;
+    Finish finish = {};
+    const float* next_b = nullptr;  // What this thread multiplies by next, if of the same size.
+  };
+
+  Gemm(RowLayout a, int64_t columns, int64_t c_stride);
+
+  int64_t depth() const { return a_.depth(); }
+  double nanoseconds() const { return nanoseconds_; }
+
+  // On as many threads as pay.
+  void Run(const Operands& operands, const Threads& threads) const;
+
+  // The first `rows` rows, on this thread.
+  void RunRows(const Operands& operands, int64_t rows) const {
+    RunPart(operands, 0, rows, 0, columns_);
+  }
+
+ private:
+  // A range of the inner dimension whose part of A stays in L1.
+  struct Slice {
+    int64_t first_run;  // Into runs_.
+    int64_t run_count;
+    int64_t run_length;
+    int64_t start;
+  };
+
+  void RunPart(const Operands& operands, int64_t row, int64_t end_row, int64_t first_column,
+               int64_t end_column) const;
+  void FindRows(const float* a, int64_t first, int64_t count, const float** rows) const;
+
+  const SimdTable* simd_;
+  RowLayout a_;
+  int64_t rows_;
+  int64_t columns_;
+  int64_t c_stride_;
+  int64_t block_columns_ = 0;
+  std::vector<int64_t> runs_;
+  std::vector<Slice> slices_;
+  double nanoseconds_;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_DENSE_GEMM_H_

@@ -1,0 +1,25 @@
+#ifndef RUNNEL_KERNELS_DENSE_MAP_H_
+#define RUNNEL_KERNELS_DENSE_MAP_H_
+
+#include <vector>
+
+#include "kernels/simd/simd.h"
+
+namespace runnel::internal {
+
+// The attribute "program" of _Map, the op that a chain of float32 elementwise ops becomes. Its
+// inputs broadcast against each other. The registers are the inputs, then the output, which only
+// the last instruction writes, and then temporaries.
+struct MapProgram {
+  static constexpr int kMaxInputs = 24;
+  static constexpr int kMaxInstructions = 32;
+
+  std::vector<MapInstruction> code;
+  int temporaries = 0;
+
+  friend bool operator==(const MapProgram&, const MapProgram&) = default;
+};
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_DENSE_MAP_H_

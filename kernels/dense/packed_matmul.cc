@@ -1,0 +1,82 @@
+#include <array>
+
+#include "absl/strings/str_join.h"
+#include "kernels/dense/gemm.h"
+#include "kernels/dense/tuned.h"
+#include "kernels/engine/loop_nest.h"
+
+namespace runnel::internal {
+namespace {
+
+// All the rows of the batch times one right operand, as a single product.
+absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
+                                   const MatrixStrides& strides) {
+  const int rank = product.batch.rank();
+  const int64_t k = product.k;
+  const int64_t n = product.n;
+  const Epilogue epilogue(op);
+  const auto pack = [k, n, k_stride = strides.b[rank], n_stride = strides.b[rank + 1]](
+                        const float* b, const float* scale, float* packed, const Threads& threads) {
+    PackMatrix({b, k_stride, n_stride, scale}, k, n, packed, threads);
+  };
+  ASSIGN_OR_RETURN(const PackedWeights weights,
+                   PackedWeights::Make(op, epilogue.fusion(),
+                                       "matrix" + absl::StrJoin(std::span(strides.b).last(2), ","),
+                                       PackedSize(k, n), pack));
+  ScratchFloats(op, weights.scratch_floats());
+  RowLayout rows = RowLayout::Matrix(product.batch.size() * product.m, k, k);
+  if (!epilogue.fusion().permute_a.empty()) {
+    rows.rows = product.batch + Shape{product.m};
+    rows.strides.assign(strides.a.begin(), strides.a.end() - 1);
+  }
+  const Gemm gemm(std::move(rows), n, n);
+  op.ParallelCost(gemm.nanoseconds());
+  return [gemm, weights, epilogue](const Call& call) {
+    gemm.Run({call.in<float>(0), weights.For(call), call.out<float>(0), epilogue.For(call)}, call);
+  };
+}
+
+// Each matrix of the right operand is packed just before it is used, while it is in cache.
+Kernel Batched(OpBuilder& op, const MatrixProduct& product, const MatrixStrides& strides) {
+  const int rank = product.batch.rank();
+  const auto leading = [&](const Dims& all) { return Dims(all.begin(), all.begin() + rank); };
+  const LoopNest batches(
+      product.batch, std::array{leading(strides.a), leading(strides.b), leading(strides.result)});
+  const Gemm gemm(RowLayout::Matrix(product.m, product.k, strides.a[rank]), product.n,
+                  strides.result[rank]);
+  const int64_t packed_size = RoundUp(PackedSize(product.k, product.n), kFloatsPerLine);
+  const double each = gemm.nanoseconds() + 0.25 * static_cast<double>(packed_size);
+  const bool across = batches.size() >= op.threads();  // Else each product is split.
+  ScratchFloats(op, packed_size * (across ? op.threads() : 1));
+  op.ParallelCost(each * static_cast<double>(batches.size()));
+  return [=, epilogue = Epilogue(op), n = product.n, k_stride = strides.b[rank],
+          n_stride = strides.b[rank + 1]](const Call& call) {
+    call.ParallelForLanes(
+        batches.size(), across ? each : 0, [&](int64_t begin, int64_t end, int lane) {
+          float* const packed = call.scratch<float>() + lane * packed_size;
+          const float* const scale = epilogue.fusion().scale.data<float>();
+          const LoopNest::Offsets step = batches.inner().step;
+          batches.ForEachRun(begin, end, [&](const LoopNest::Offsets& at, int64_t count) {
+            for (int64_t i = 0; i < count; ++i) {
+              PackMatrix({call.in<float>(1) + at[1] + i * step[1], k_stride, n_stride, scale},
+                         gemm.depth(), n, packed, call);
+              const int64_t c = at[2] + i * step[2];
+              gemm.Run({call.in<float>(0) + at[0] + i * step[0], packed, call.out<float>(0) + c,
+                        Advance(epilogue.For(call), c, 0)},
+                       call);
+            }
+          });
+        });
+  };
+}
+
+}  // namespace
+
+absl::StatusOr<Kernel> PackedMatMul(OpBuilder& op, const MatrixProduct& product,
+                                    const MatrixStrides& strides) {
+  const bool shared =
+      product.batch_b.size() == 1 && strides.result == product.OutputShape().Strides();
+  return shared ? SharedRight(op, product, strides) : Batched(op, product, strides);
+}
+
+}  // namespace runnel::internal

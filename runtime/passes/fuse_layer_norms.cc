@@ -1,0 +1,211 @@
+// Layer normalisation becomes one kernel, however it is spelt.
+//
+//   m = Mean(x, -1);  r = Rsqrt(Mean(SquaredDifference(x, m), -1) + epsilon)
+//   x * (r * gamma) + (beta - m * (r * gamma))      =>   _LayerNorm(x, gamma, beta)
+//
+// Libraries arrange the arithmetic in many ways, and Keras goes through FusedBatchNorm. So instead
+// of matching trees, the pass tracks what each tensor after a Mean is as a polynomial in x, m and
+// r, and replaces any that comes out as a (x - m) r + b.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/container/flat_hash_map.h"
+#include "runtime/passes/passes.h"
+#include "runtime/passes/patterns.h"
+
+namespace runnel::internal {
+namespace {
+
+// One for each column. Empty means zeros.
+using Coefficients = std::vector<float>;
+
+// A term's index is kX or kMean or neither, plus perhaps kR.
+enum Term { kOne = 0, kX = 1, kMean = 2, kR = 3, kTerms = 6 };
+
+struct Form {
+  enum Kind { kPolynomial, kSquares, kVariance, kDeviation };
+
+  Kind kind = kPolynomial;
+  Port x;
+  int64_t columns = 0;
+  std::optional<float> epsilon = std::nullopt;  // Once the variance is involved.
+  std::array<Coefficients, kTerms> terms = {};
+
+  Form With(Kind other) const { return {other, x, columns, epsilon}; }
+  Form Only(int term, Coefficients coefficients = {}) const {
+    Form form = With(kPolynomial);
+    form.terms[term] = coefficients.empty() ? Coefficients(columns, 1) : std::move(coefficients);
+    return form;
+  }
+};
+
+void AddTo(Coefficients& sum, const Coefficients& a, const Coefficients& b) {
+  sum.resize(a.size());
+  for (size_t i = 0; i < a.size(); ++i) sum[i] += a[i] * b[i];
+}
+
+Form Sum(Form a, const Form& b, float sign) {
+  for (int term = 0; term < kTerms; ++term) {
+    if (!b.terms[term].empty()) AddTo(a.terms[term], b.terms[term], Coefficients(a.columns, sign));
+  }
+  return a;
+}
+
+std::optional<Form> Product(const Form& a, const Form& b) {
+  Form product = a.With(Form::kPolynomial);
+  for (int i = 0; i < kTerms; ++i) {
+    for (int j = 0; j < kTerms; ++j) {
+      if (a.terms[i].empty() || b.terms[j].empty()) continue;
+      if ((i % kR != kOne && j % kR != kOne) || (i >= kR && j >= kR)) return std::nullopt;
+      AddTo(product.terms[i + j], a.terms[i], b.terms[j]);
+    }
+  }
+  return product;
+}
+
+bool IsCentred(const Form& form) {
+  return form.kind == Form::kPolynomial &&
+         form.terms == Sum(form.Only(kX), form.Only(kMean), -1).terms;
+}
+
+bool IsLayerNorm(const Form& form) {
+  const auto& terms = form.terms;
+  return terms[kX].empty() && terms[kMean].empty() && terms[kR].empty() &&
+         !terms[kR + kX].empty() &&
+         std::ranges::equal(terms[kR + kX], terms[kR + kMean],
+                            [](float a, float b) { return a == -b; });
+}
+
+class Tracker {
+ public:
+  const Form* Track(const Node& node) {
+    std::optional<Form> form = IsFloatOp(node) && node.types[0].shape ? FormOf(node) : std::nullopt;
+    return form ? &(forms_[&node] = *std::move(form)) : nullptr;
+  }
+
+ private:
+  const Form* Find(Port port) const {
+    const auto found = forms_.find(BeforeReshapes(port).node);
+    return found != forms_.end() ? &found->second : nullptr;
+  }
+
+  std::optional<Form> FormOf(const Node& node) const {
+    if (node.Is("Mean")) return Mean(node);
+    if (node.inputs.empty() || node.inputs.size() > 2) return std::nullopt;
+    for (const Port& input : node.inputs) {
+      const Form* known = Find(input);
+      if (known == nullptr) continue;
+      std::optional<Form> form =
+          node.inputs.size() == 1 ? Unary(node, *known) : Binary(node, *known);
+      if (form) return form;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Form> Mean(const Node& node) const {
+    const std::optional<ReducedRange> range = FindReducedRange(node);
+    if (!range || range->inner != 1 || range->count == 1) return std::nullopt;
+    const Form* input = Find(node.inputs[0]);
+    if (input != nullptr && input->kind == Form::kSquares && input->columns == range->count) {
+      return Form{Form::kVariance, input->x, input->columns, 0.0F};
+    }
+    return Form{.x = BeforeReshapes(node.inputs[0]), .columns = range->count}.Only(kMean);
+  }
+
+  static std::optional<Form> Unary(const Node& node, const Form& a) {
+    if (node.Is("Square") && IsCentred(a)) return a.With(Form::kSquares);
+    if (node.Is("Sqrt") && a.kind == Form::kVariance) return a.With(Form::kDeviation);
+    if (a.kind == Form::kVariance ? node.Is("Rsqrt")
+                                  : a.kind == Form::kDeviation && node.Is("Reciprocal"))
+      return a.Only(kR);
+    if (node.Is("Neg") && a.kind == Form::kPolynomial) return Sum(a.With(a.kind), a, -1);
+    return std::nullopt;
+  }
+
+  // An input of an elementwise node in the terms of `context`, if it lines up with its rows.
+  std::optional<Form> Operand(const Node& node, int index, const Form& context) const {
+    const Port input = node.inputs[index];
+    const Shape& result = *node.types[0].shape;
+    const int64_t size = context.x.shape()->size();
+    const bool full = result.size() == size;
+    if (!full && result.size() != size / context.columns) return std::nullopt;
+    if (input.constant() != nullptr) {
+      std::optional<Coefficients> values =
+          ConstantColumns(input, result, full ? context.columns : 1);
+      if (!values) return std::nullopt;
+      values->resize(context.columns, values->front());
+      return context.Only(kOne, *std::move(values));
+    }
+    if (BeforeReshapes(input) == context.x) return context.Only(kX);
+    const Form* form = Find(input);
+    if (form == nullptr || form->x != context.x || form->columns != context.columns)
+      return std::nullopt;
+    if (form->epsilon && context.epsilon && form->epsilon != context.epsilon) return std::nullopt;
+    // One number a row must be spread along the row: over trailing dimensions only.
+    const Shape& shape = *input.shape();
+    for (int axis = 0; shape.size() != result.size() && axis < result.rank(); ++axis) {
+      const int own = axis - (result.rank() - shape.rank());
+      const bool within_row = result.size(axis, result.rank()) <= context.columns;
+      if ((own < 0 ? 1 : shape[own]) != (within_row ? 1 : result[axis])) return std::nullopt;
+    }
+    return *form;
+  }
+
+  std::optional<Form> Binary(const Node& node, const Form& context) const {
+    const bool adds = IsAnyOf(node, {"Add", "AddV2"});
+    if (!adds && !IsAnyOf(node, {"Sub", "Mul", "RealDiv", "SquaredDifference", "Pow"}))
+      return std::nullopt;
+    if (node.Is("Pow")) {
+      const bool squares = ConstantFloat(node.inputs[1]) == 2.0F && IsCentred(context);
+      return squares ? std::optional(context.With(Form::kSquares)) : std::nullopt;
+    }
+    std::optional<Form> a = Operand(node, 0, context);
+    std::optional<Form> b = Operand(node, 1, context);
+    if (!a || !b) return std::nullopt;
+    a->epsilon = b->epsilon = a->epsilon ? a->epsilon : b->epsilon;
+    if (adds && context.kind == Form::kVariance) {
+      const std::optional<float> term =
+          ConstantFloat(node.inputs[a->kind == Form::kVariance ? 1 : 0]);
+      return term ? std::optional(
+                        Form{Form::kVariance, context.x, context.columns, *context.epsilon + *term})
+                  : std::nullopt;
+    }
+    if (node.Is("RealDiv")) {
+      if (b->kind != Form::kDeviation) return std::nullopt;
+      b = b->Only(kR);
+    }
+    if (a->kind != Form::kPolynomial || b->kind != Form::kPolynomial) return std::nullopt;
+    if (adds || node.Is("Sub")) return Sum(*a, *b, adds ? 1 : -1);
+    const bool squares = node.Is("SquaredDifference")
+                             ? IsCentred(Sum(*a, *b, -1)) || IsCentred(Sum(*b, *a, -1))
+                             : IsCentred(*a) && IsCentred(*b);
+    if (squares) return a->With(Form::kSquares);
+    return node.Is("SquaredDifference") ? std::nullopt : Product(*a, *b);
+  }
+
+  absl::flat_hash_map<const Node*, Form> forms_;
+};
+
+}  // namespace
+
+absl::Status FuseLayerNorms(Graph& graph) {
+  Tracker tracker;
+  for (Node* node : graph.Snapshot()) {
+    const Form* form = tracker.Track(*node);
+    if (form == nullptr || !IsLayerNorm(*form)) continue;
+    Coefficients shift = form->terms[kOne];
+    shift.resize(form->columns);
+    ASSIGN_OR_RETURN(
+        Node * fused,
+        Substitute(graph, *node, "_LayerNorm",
+                   {form->x, AddFloats(graph, form->terms[kR + kX]), AddFloats(graph, shift)},
+                   {{"epsilon", *form->epsilon}, {"shape", node->types[0].shape}}));
+    fused->label = "LayerNorm";
+  }
+  graph.Tidy();
+  return absl::OkStatus();
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,96 @@
+// Per-feature branches that do the same arithmetic, each with its own constants, become one op on
+// all the features.
+//
+//   Concat(_Map(Split(x):0, a0), _Map(Split(x):1, a1), ...)   =>   _Map(x, [a0, a1, ...])
+
+#include <algorithm>
+
+#include "kernels/dense/map.h"
+#include "runtime/passes/passes.h"
+#include "runtime/passes/patterns.h"
+
+namespace runnel::internal {
+namespace {
+
+const MapProgram& ProgramOf(const Node& map) {
+  return *static_cast<const MapProgram*>(map.attr("program").opaque.get());
+}
+
+// The branches of one Concat.
+struct Branches {
+  std::span<const Port> maps;
+  const Shape& shape;  // Of each.
+  int axis;
+
+  // Operand `k` of all the branches as one tensor, if that takes no copying during a Run.
+  std::optional<Port> Join(Graph& graph, size_t k) const {
+    std::vector<Port> parts;
+    for (const Port& map : maps) parts.push_back(map.node->inputs[k]);
+    if (std::ranges::all_of(
+            parts, [](Port part) { return part.constant() && part.shape()->size() == 1; })) {
+      std::vector<float> values;
+      for (const Port& part : parts)
+        values.insert(values.end(), shape[axis], *part.constant()->data<float>());
+      Shape joined(Dims(shape.rank(), 1));
+      joined[axis] = std::ssize(values);
+      return graph.AddConstant(Value::Of<float>(joined, values));
+    }
+    const Shape& first = *parts[0].shape();
+    const int own_axis = axis - (shape.rank() - first.rank());
+    if (std::ranges::count(parts, parts[0]) == std::ssize(parts) &&
+        (own_axis < 0 || first[own_axis] == 1))
+      return parts[0];
+
+    Node& split = *parts[0].node;
+    if (!IsAnyOf(split, {"Split", "SplitV"}) || split.types.size() != parts.size())
+      return std::nullopt;
+    for (int i = 0; i < std::ssize(parts); ++i) {
+      if (parts[i] != split.output(i) || parts[i].shape() != shape) return std::nullopt;
+    }
+    const Port whole = split.inputs[split.Is("Split") ? 1 : 0];
+    return (*whole.shape())[axis] == shape[axis] * std::ssize(parts) ? std::optional(whole)
+                                                                     : std::nullopt;
+  }
+};
+
+absl::Status Merge(Graph& graph, Node& concat) {
+  const std::span<const Port> maps = std::span(concat.inputs).first(concat.inputs.size() - 1);
+  const std::optional<Dims> axis = ConstantInts(concat.inputs.back());
+  if (!axis || maps.size() < 2 || concat.types[0].shape->size() == 0) return absl::OkStatus();
+  const Node& first = *maps[0].node;
+  for (const Port& map : maps) {
+    if (!map.node->Is("_Map") || map.node->only_reader() == nullptr ||
+        map.type() != first.types[0] || map.node->inputs.size() != first.inputs.size() ||
+        ProgramOf(*map.node) != ProgramOf(first)) {
+      return absl::OkStatus();
+    }
+  }
+  const Shape& shape = *first.types[0].shape;
+  const absl::StatusOr<int> canonical = CanonicalAxis(axis->front(), shape.rank());
+  if (!canonical.ok()) return absl::OkStatus();
+  const Branches branches{maps, shape, *canonical};
+  std::vector<Port> inputs;
+  Shape result;
+  for (size_t k = 0; k < first.inputs.size(); ++k) {
+    const std::optional<Port> joined = branches.Join(graph, k);
+    if (!joined) return absl::OkStatus();
+    ASSIGN_OR_RETURN(result, Broadcast(result, *inputs.emplace_back(*joined).shape()));
+  }
+  if (result != concat.types[0].shape) return absl::OkStatus();
+  ASSIGN_OR_RETURN(Node * merged,
+                   Substitute(graph, concat, "_Map", std::move(inputs), first.attrs));
+  merged->label = absl::StrCat(first.label, "+", concat.label);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status MergeBranches(Graph& graph) {
+  for (Node* node : graph.Snapshot()) {
+    if (node->Is("ConcatV2") && node->types[0].shape) RETURN_IF_ERROR(Merge(graph, *node));
+  }
+  graph.Tidy();
+  return absl::OkStatus();
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,106 @@
+#include "runtime/passes/patterns.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace runnel::internal {
+
+bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> ops) {
+  return node.op != nullptr && std::ranges::find(ops, node.op->name) != ops.end();
+}
+
+bool IsFloatOp(const Node& node) {
+  return node.op != nullptr && !node.types.empty() && node.types[0].dtype == DType::kFloat32;
+}
+
+bool IsTunedMatMul(const Node& node) {
+  return IsFloatOp(node) && IsAnyOf(node, {"MatMul", "BatchMatMul", "BatchMatMulV2"}) &&
+         node.attr(node.Is("MatMul") ? "transpose_a" : "adj_x").ints[0] == 0;
+}
+
+bool IsChannelsLast(const Node& node) {
+  const std::string& format = node.attr("data_format").strings[0];
+  return format == "NHWC" || format == "NDHWC";
+}
+
+bool IsTunedConvolution(const Node& node) {
+  return IsFloatOp(node) && IsAnyOf(node, {"Conv2D", "Conv3D", "DepthwiseConv2dNative"}) &&
+         IsChannelsLast(node);
+}
+
+Port BeforeReshapes(Port port) {
+  while ((port.node->flags & kReshapes) != 0) port = port.node->inputs[0];
+  return port;
+}
+
+std::optional<Dims> ConstantInts(Port port) {
+  const Value* value = port.constant();
+  if (value == nullptr || (port.dtype() != DType::kInt32 && port.dtype() != DType::kInt64))
+    return std::nullopt;
+  const Indices elements(value->dtype(), value->data());
+  Dims ints;
+  for (int64_t i = 0; i < value->size(); ++i) ints.push_back(elements[i]);
+  return ints;
+}
+
+std::optional<float> ConstantFloat(Port port) {
+  const Value* value = port.constant();
+  if (value == nullptr || port.dtype() != DType::kFloat32 || value->shape().rank() != 0)
+    return std::nullopt;
+  return *value->data<float>();
+}
+
+std::optional<std::vector<float>> ConstantColumns(Port operand, const Shape& result,
+                                                  int64_t columns) {
+  const Value* value = operand.constant();
+  if (value == nullptr || value->size() == 0 || value->shape().rank() > result.rank())
+    return std::nullopt;
+  const Shape& shape = value->shape();
+  const int skipped = result.rank() - shape.rank();
+  bool trailing = true;  // It is the result's last dimensions, after any number of ones.
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] != 1 && shape[axis] != result[skipped + axis]) return std::nullopt;
+    trailing &= shape[axis] == result[skipped + axis] || shape.size(0, axis + 1) == 1;
+  }
+  const std::span<const float> elements = value->elements<float>();
+  if (std::ranges::adjacent_find(elements, std::not_equal_to()) == elements.end()) {
+    return std::vector(columns, elements[0]);
+  }
+  if (!trailing || columns % value->size() != 0) return std::nullopt;
+  std::vector<float> repeated;
+  while (std::ssize(repeated) < columns)
+    repeated.insert(repeated.end(), elements.begin(), elements.end());
+  return repeated;
+}
+
+std::optional<ReducedRange> FindReducedRange(const Node& reduction) {
+  const std::optional<Dims> axes = ConstantInts(reduction.inputs[1]);
+  if (!axes || !reduction.types[0].shape || reduction.inputs[0].shape()->size() == 0)
+    return std::nullopt;
+  const Shape& shape = *reduction.inputs[0].shape();
+  ReducedRange range;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (std::ranges::count(*axes, axis) + std::ranges::count(*axes, axis - shape.rank()) == 0) {
+      if (range.count > 1) range.inner *= shape[axis];
+    } else if (shape[axis] > 1 && range.inner > 1) {
+      return std::nullopt;
+    } else {
+      range.count *= shape[axis];
+    }
+  }
+  return range;
+}
+
+absl::StatusOr<Node*> Substitute(Graph& graph, Node& old, std::string_view op,
+                                 std::vector<Port> inputs, Attrs attrs) {
+  ASSIGN_OR_RETURN(Node * node, graph.Add(op, std::move(inputs), std::move(attrs), old));
+  node->types[0] = old.types[0];
+  graph.Replace(old.output(), node->output());
+  return node;
+}
+
+Port AddFloats(Graph& graph, const std::vector<float>& values) {
+  return graph.AddConstant(Value::Of<float>({std::ssize(values)}, values));
+}
+
+}  // namespace runnel::internal
