@@ -63,7 +63,7 @@ void CopyTile(const Plane& plane, const std::byte* from, std::byte* to, int64_t 
 // CopyTile<4>() where the source is contiguous down the rows and the destination across them.
 void TransposeTile(const Plane& plane, const std::byte* from, std::byte* to, int64_t rows,
                    int64_t columns) {
-  using Quad [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = uint32_t;
+  using Quad [[gnu::vector_size(16)]] = uint32_t;
   const int64_t from_step = plane.columns.step[kFrom];
   const int64_t to_step = plane.rows.step[kTo];
   const int64_t whole_rows = rows & ~3;
@@ -71,19 +71,21 @@ void TransposeTile(const Plane& plane, const std::byte* from, std::byte* to, int
   for (int64_t r = 0; r < whole_rows; r += 4) {
     for (int64_t c = 0; c < whole_columns; c += 4) {
       const auto in = [&](int k) {
-        return reinterpret_cast<const Quad*>(from + (c + k) * from_step + r * 4);
+        Quad quad;
+        std::memcpy(&quad, from + (c + k) * from_step + r * 4, sizeof(quad));
+        return quad;
       };
-      const auto out = [&](int k) {
-        return reinterpret_cast<Quad*>(to + (r + k) * to_step + c * 4);
+      const auto out = [&](int k, Quad quad) {
+        std::memcpy(to + (r + k) * to_step + c * 4, &quad, sizeof(quad));
       };
-      const Quad low01 = __builtin_shufflevector(*in(0), *in(1), 0, 4, 1, 5);
-      const Quad high01 = __builtin_shufflevector(*in(0), *in(1), 2, 6, 3, 7);
-      const Quad low23 = __builtin_shufflevector(*in(2), *in(3), 0, 4, 1, 5);
-      const Quad high23 = __builtin_shufflevector(*in(2), *in(3), 2, 6, 3, 7);
-      *out(0) = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
-      *out(1) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
-      *out(2) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
-      *out(3) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+      const Quad low01 = __builtin_shufflevector(in(0), in(1), 0, 4, 1, 5);
+      const Quad high01 = __builtin_shufflevector(in(0), in(1), 2, 6, 3, 7);
+      const Quad low23 = __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5);
+      const Quad high23 = __builtin_shufflevector(in(2), in(3), 2, 6, 3, 7);
+      out(0, __builtin_shufflevector(low01, low23, 0, 1, 4, 5));
+      out(1, __builtin_shufflevector(low01, low23, 2, 3, 6, 7));
+      out(2, __builtin_shufflevector(high01, high23, 0, 1, 4, 5));
+      out(3, __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
     }
   }
   if (whole_columns < columns) {

@@ -129,8 +129,9 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitCase(Pending& node) {
   for (const Callee& branch : branches) {
     ASSIGN_OR_RETURN(const auto body,
                      LowerFunction(branch, node, std::span(node.inputs).subspan(1)));
-    if (!std::ranges::equal(choice.bodies.emplace_back(body)->outputs, choice.bodies[0]->outputs,
-                            {}, &Port::dtype, &Port::dtype)) {
+    choice.bodies.push_back(body);
+    if (!std::ranges::equal(body->outputs, choice.bodies[0]->outputs, {}, &Port::dtype,
+                            &Port::dtype)) {
       return AtOrigin(Invalid("its branches return different types"), node.origin);
     }
     choice.flags |= body->StateFlags();
