@@ -6,6 +6,7 @@ package(default_visibility = [
     "//cli:__subpackages__",
     "//kernels:__subpackages__",
     "//runtime:__subpackages__",
+    "//tensor_io:__pkg__",
     "//tests:__subpackages__",
 ])
 

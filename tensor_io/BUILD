@@ -27,6 +27,7 @@ runnel_library(
         "unicode.h",
     ],
     deps = [
+        "//core",
         "//include:headers",
         "@runnel_deps//:absl",
     ],

@@ -107,7 +107,7 @@ std::string DecodeString(std::string item, bool unicode) {
     std::u32string characters(item.size() / sizeof(char32_t), 0);
     std::memcpy(characters.data(), item.data(), item.size());
     item.clear();
-    for (const char32_t c : characters) AppendUtf8(c, item);
+    for (const char32_t c : characters) AppendCharacter(c, item);
   }
   item.erase(item.find_last_not_of('\0') + 1);
   return item;

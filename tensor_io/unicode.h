@@ -8,8 +8,8 @@
 
 namespace runnel::io {
 
-// Throws if `code_point` is no character.
-void AppendUtf8(char32_t code_point, std::string& text);
+// In UTF-8. Throws if `code_point` is no character.
+void AppendCharacter(char32_t code_point, std::string& text);
 
 bool IsUtf8(std::string_view text);
 

@@ -10,5 +10,9 @@ runnel_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//kernels:op"],
+    deps = [
+        "//kernels:op",
+        "//proto:example",
+        "@runnel_deps//:re2",
+    ],
 )

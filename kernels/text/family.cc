@@ -2,6 +2,15 @@
 
 namespace runnel::internal {
 
-std::vector<OpTable> TextFamily() { return {}; }
+OpTable CharacterOps();
+OpTable ConversionOps();
+OpTable ExampleOps();
+OpTable HashOps();
+OpTable RegexOps();
+OpTable TokenOps();
+
+std::vector<OpTable> TextFamily() {
+  return {CharacterOps(), ConversionOps(), ExampleOps(), HashOps(), RegexOps(), TokenOps()};
+}
 
 }  // namespace runnel::internal
