@@ -5,6 +5,18 @@ runnel_library(
     name = "library",
     visibility = ["//visibility:public"],
     deps = [
+        ":base",
+        "//kernels/media",
+        "//kernels/text",
+        "//kernels/train",
+    ],
+)
+
+# The same without those three families of ops, any of which a program may add.
+runnel_library(
+    name = "base",
+    visibility = ["//visibility:public"],
+    deps = [
         "//include:headers",
         "//runtime",
     ],
@@ -13,9 +25,18 @@ runnel_library(
 # The command line.
 runnel_binary(
     name = "runnel",
+    srcs = ["//cli:main.cc"],
+    visibility = ["//visibility:public"],
+    deps = ["//cli:command_line"],
+)
+
+# Its `score` and `train`, for mpirun.
+runnel_binary(
+    name = "runnel-mpi",
+    srcs = ["//cli:mpi_main.cc"],
     visibility = ["//visibility:public"],
     deps = [
-        ":library",
-        "//cli:main",
+        "//batch:mpi",
+        "//cli:command_line",
     ],
 )

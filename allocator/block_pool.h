@@ -48,6 +48,9 @@ class BlockPool final : public Allocator {
 
   Stats stats() const;
 
+  // Held across a fork(), so that the child finds the pool whole.
+  std::mutex& mutex() { return mutex_; }
+
  private:
   struct FreeBlock;
   struct FreeList {

@@ -16,7 +16,8 @@ Reclaimer::Reclaimer(BlockPool& blocks, ThreadPool& threads, Mode mode, Clock::d
       blocks_(blocks),
       threads_(threads),
       mode_(mode == Mode::kBackground && !threads.has_workers() ? Mode::kInline : mode),
-      idle_time_(idle_time) {
+      idle_time_(idle_time),
+      fork_watch_([this] { BeforeFork(); }, [this](bool in_child) { AfterFork(in_child); }) {
   if (mode_ == Mode::kBackground) Arm();
 }
 
@@ -42,14 +43,29 @@ void Reclaimer::AfterRun() {
 }
 
 void Reclaimer::TrimSlice() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;  // Another thread is at it.
   const Clock::time_point start = Clock::now();
   if (blocks_.Trim(start - idle_time_, kSlice) == 0) return;
-  const std::lock_guard lock(observer_mutex_);
   if (const auto observer = observer_.lock()) observer->Note("reclaim", start, Clock::now());
 }
 
+void Reclaimer::BeforeFork() {
+  mutex_.lock();
+  blocks_.mutex().lock();
+}
+
+void Reclaimer::AfterFork(bool in_child) {
+  blocks_.mutex().unlock();
+  mutex_.unlock();
+  if (!in_child) return;
+  threads_.AfterFork();
+  ForgetHelpers();
+  if (mode_ == Mode::kBackground) Arm();
+}
+
 void Reclaimer::Observe(std::weak_ptr<Observer> observer) {
-  const std::lock_guard lock(observer_mutex_);
+  const std::lock_guard lock(mutex_);
   observer_ = std::move(observer);
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "allocator/block_pool.h"
+#include "core/fork_watch.h"
 #include "core/observer.h"
 #include "core/thread_pool.h"
 
@@ -13,7 +14,8 @@ namespace runnel::internal {
 // Gives a BlockPool's idle memory back to the operating system, as a job on the thread pool.
 //
 // The job is queued only by the BlockPool's one-shot alarm, and re-arms it as its last act, so at
-// most one is ever pending. It owns neither pool; both outlive the Reclaimer. Thread-safe.
+// most one is ever pending. It owns neither pool; both outlive the Reclaimer. The job is all that
+// workers do between Runs, so this is also what carries both pools across a fork(). Thread-safe.
 class Reclaimer final : private Work {
  public:
   enum class Mode { kBackground, kInline, kOff };
@@ -34,13 +36,16 @@ class Reclaimer final : private Work {
   void Help() noexcept override;
   void Arm();
   void TrimSlice();
+  void BeforeFork();
+  void AfterFork(bool in_child);
 
   BlockPool& blocks_;
   ThreadPool& threads_;
   const Mode mode_;
   const Clock::duration idle_time_;
-  std::mutex observer_mutex_;
+  std::mutex mutex_;  // Held through a slice.
   std::weak_ptr<Observer> observer_;
+  ForkWatch fork_watch_;
 };
 
 }  // namespace runnel::internal

@@ -6,6 +6,7 @@ runnel_library(
     name = "commands",
     srcs = [
         "bench.cc",
+        "data_commands.cc",
         "inspect.cc",
         "job.cc",
         "job.h",
@@ -13,14 +14,15 @@ runnel_library(
     ],
     hdrs = ["commands.h"],
     deps = [
+        "//batch",
         "//include:headers",
         "//tensor_io",
     ],
 )
 
 runnel_library(
-    name = "main",
-    srcs = ["main.cc"],
+    name = "command_line",
+    srcs = ["command_line.cc"],
     # Only parses flags, with a library that is slow to compile optimised.
     copts = [
         "-O0",
@@ -31,3 +33,8 @@ runnel_library(
         "@runnel_deps//:cli11",
     ],
 )
+
+exports_files([
+    "main.cc",
+    "mpi_main.cc",
+])

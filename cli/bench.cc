@@ -77,6 +77,16 @@ Timings TimeCallers(const Callable& call, Job& job, const Flags& flags) {
   return all;
 }
 
+// The arithmetic of one Run's convolutions and matrix products, as the model states it.
+double CountFlops(const Callable& call, const Job& job) {
+  Profile profile;
+  std::vector<Tensor> outputs;
+  call.Run(job.inputs(), outputs, {.profile = &profile});
+  double flops = 0;
+  for (const StepProfile& step : profile.Steps()) flops += step.flops;
+  return flops;
+}
+
 struct Figure {
   std::string_view key;
   std::string_view label;
@@ -129,6 +139,7 @@ void Bench(const Flags& flags) {
       {"load_ms", "load", load * 1e3, 2, " ms"},
       {"load_and_first_ms", "load and first run", (load + first) * 1e3, 2, " ms"},
       {"peak_rss_mb", "peak memory", ProcessMegabytes("VmHWM:"), 1, " MB"}};
+  if (flags.json) figures.push_back({"flops", "", CountFlops(call, job), 0});
   if (flags.idle_seconds > 0) {
     std::this_thread::sleep_for(Seconds(flags.idle_seconds));
     figures.push_back({"idle_rss_mb", "memory when idle", ProcessMegabytes("VmRSS:"), 1, " MB"});

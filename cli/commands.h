@@ -4,14 +4,16 @@
 #define RUNNEL_CLI_COMMANDS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "batch/train.h"
 #include "runnel/runnel.h"
 
 namespace runnel::cli {
 
-// The command line, whose help in main.cc says what each flag means.
+// The command line, whose help in command_line.cc says what each flag means.
 struct Flags {
   std::string model;
   std::string signature;
@@ -30,6 +32,7 @@ struct Flags {
 
   RuntimeOptions runtime;
   bool no_optimize = false;
+  std::optional<bool> one_dnn;
   double timeout_seconds = 0;
   bool profile = false;
   std::string trace;
@@ -37,11 +40,23 @@ struct Flags {
   double seconds = 3;
   int callers = 1;
   double idle_seconds = 0;
+
+  std::string restore;
+  std::string save;
+  std::vector<std::string> data;
+  batch::LoaderOptions loader;
+  batch::TrainOptions train;
 };
 
 void Run(const Flags& flags);
 void Bench(const Flags& flags);
 void Inspect(const Flags& flags);
+void Score(const Flags& flags, batch::Peers& peers);
+void Train(const Flags& flags, batch::Peers& peers);
+
+// Parses the command line and runs it, and returns the exit status. With `peers`, it offers only
+// the commands that several processes can share.
+int Main(int argc, char** argv, batch::Peers* peers = nullptr);
 
 // `text` from a model or a file, with no control characters to act on a terminal but line ends.
 std::string Printable(std::string text);

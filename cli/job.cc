@@ -18,16 +18,6 @@
 namespace runnel::cli {
 namespace {
 
-// "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
-std::pair<std::string, std::string> NameAndValue(const std::string& word) {
-  const size_t equals = word.find('=');
-  if (std::error_code ignored;
-      equals == std::string::npos || std::filesystem::exists(word, ignored)) {
-    return {"", word};
-  }
-  return {word.substr(0, equals), word.substr(equals + 1)};
-}
-
 std::string OnlyName(const std::vector<TensorInfo>& tensors, std::string_view kind,
                      std::string_view word) {
   if (tensors.size() == 1) return tensors[0].name;
@@ -57,42 +47,64 @@ std::string Printable(std::string text) {
   return text;
 }
 
-Session LoadSession(const Flags& flags) {
-  return Session::Load(flags.model, {.runtime = Runtime(flags.runtime),
-                                     .tags = flags.tags,
-                                     .signature = flags.signature,
-                                     .optimize = !flags.no_optimize});
+std::pair<std::string, std::string> NameAndValue(const std::string& word) {
+  const size_t equals = word.find('=');
+  if (std::error_code ignored;
+      equals == std::string::npos || std::filesystem::exists(word, ignored)) {
+    return {"", word};
+  }
+  return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
-Job::Job(const Flags& flags, Session session) : flags_(flags), session_(std::move(session)) {
-  if (flags.timeout_seconds > 0) {
-    options_.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(
-        std::chrono::duration<double>(flags.timeout_seconds));
+Session LoadSession(const Flags& flags) {
+  Session session = Session::Load(flags.model, {.runtime = Runtime(flags.runtime),
+                                                .tags = flags.tags,
+                                                .signature = flags.signature,
+                                                .optimize = !flags.no_optimize,
+                                                .one_dnn = flags.one_dnn});
+  for (const std::string& node : flags.inits) session.Run({}, {}, {node}, OptionsOf(flags));
+  if (!flags.restore.empty()) session.Restore(flags.restore);
+  return session;
+}
+
+RunOptions OptionsOf(const Flags& flags) {
+  if (flags.timeout_seconds == 0) return {};
+  return {.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(
+              std::chrono::duration<double>(flags.timeout_seconds))};
+}
+
+Session::Feeds ReadFeeds(const Flags& flags, const Session& session) {
+  Session::Feeds feeds;
+  const auto add = [&](const std::string& name, const std::string& value) {
+    const TensorInfo input = session.Describe(name);
+    feeds.emplace_back(name, io::Within(absl::StrCat("feed \"", name, "\""),
+                                        [&] { return io::TensorFromWord(value, input); }));
+  };
+  for (const std::string& word : flags.feeds) {
+    if (const auto [name, value] = NameAndValue(word); !name.empty()) {
+      add(name, value);
+    } else if (const auto inputs = session.signature().inputs;
+               inputs.size() == 1 || !word.ends_with(".npz")) {
+      add(OnlyName(inputs, "input", word), word);
+    } else {
+      const auto list_arrays = [&word] { return io::NpzArchive(io::ReadFile(word)).Names(); };
+      for (const std::string& array : io::Within(word, list_arrays)) add(array, word);
+    }
   }
-  for (const std::string& word : flags.feeds) AddFeed(word);
+  return feeds;
+}
+
+Job::Job(const Flags& flags, Session session)
+    : flags_(flags), session_(std::move(session)), options_(OptionsOf(flags)) {
+  for (auto& [name, tensor] : ReadFeeds(flags, session_)) {
+    input_names_.push_back(std::move(name));
+    inputs_.push_back(std::move(tensor));
+  }
   for (const std::string& word : flags.fetches) AddFetch(word);
   for (const std::string& word : flags.expectations) AddExpectation(word);
   if (outputs_.empty() && flags.targets.empty()) {
     for (const TensorInfo& output : session_.signature().outputs) outputs_.push_back({output.name});
   }
-}
-
-void Job::AddFeed(const std::string& word) {
-  const auto [name, value] = NameAndValue(word);
-  if (!name.empty()) return AddInput(name, value);
-  const std::vector<TensorInfo> inputs = session_.signature().inputs;
-  if (inputs.size() == 1 || !value.ends_with(".npz")) {
-    return AddInput(OnlyName(inputs, "input", word), value);
-  }
-  const auto list_arrays = [&word] { return io::NpzArchive(io::ReadFile(word)).Names(); };
-  for (const std::string& array : io::Within(word, list_arrays)) AddInput(array, word);
-}
-
-void Job::AddInput(const std::string& name, const std::string& value) {
-  const TensorInfo input = session_.Describe(name);
-  inputs_.push_back(io::Within(absl::StrCat("feed \"", name, "\""),
-                               [&] { return io::TensorFromWord(value, input); }));
-  input_names_.push_back(name);
 }
 
 void Job::AddFetch(const std::string& word) {
@@ -126,7 +138,6 @@ void Job::InventFeeds() {
 }
 
 Callable Job::Prepare() const {
-  for (const std::string& node : flags_.inits) session_.Run({}, {}, {node}, options_);
   CallSpec spec{.feeds = input_names_, .targets = flags_.targets};
   for (const Output& output : outputs_) spec.fetches.push_back(output.name);
   return session_.Prepare(spec);
@@ -162,6 +173,7 @@ void Job::Finish(const std::vector<Tensor>& outputs) const {
   }
   if (!flags_.trace.empty()) files[flags_.trace] = profile_.ChromeTrace();
   io::WriteFiles(files);
+  if (!flags_.save.empty()) session_.Save(flags_.save);
   if (flags_.profile) (flags_.json ? std::cerr : std::cout) << Printable(profile_.Table());
   if (!mismatches.empty()) io::Refuse(absl::StrJoin(mismatches, "\n"));
 }

@@ -10,7 +10,16 @@
 
 namespace runnel::cli {
 
+// With its --init nodes run, and then --restore done.
 Session LoadSession(const Flags& flags);
+
+RunOptions OptionsOf(const Flags& flags);
+
+// The tensors of --feed.
+Session::Feeds ReadFeeds(const Flags& flags, const Session& session);
+
+// "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
+std::pair<std::string, std::string> NameAndValue(const std::string& word);
 
 // What `run` and `bench` share: the call that the flags describe, and what becomes of its results.
 class Job {
@@ -22,7 +31,6 @@ class Job {
   // size.
   void InventFeeds();
 
-  // Runs the --init nodes, and resolves the call.
   Callable Prepare() const;
 
   const std::vector<Tensor>& inputs() const { return inputs_; }
@@ -34,7 +42,8 @@ class Job {
   // Prints the outputs that have no file and no expected value.
   void Print(const std::vector<Tensor>& outputs) const;
 
-  // Writes the outputs' files and the profile. Then throws if an output is not as expected.
+  // Writes the outputs' files, the variables and the profile. Then throws if an output is not as
+  // expected.
   void Finish(const std::vector<Tensor>& outputs) const;
 
  private:
@@ -45,8 +54,6 @@ class Job {
     Tensor expected = {};
   };
 
-  void AddFeed(const std::string& word);
-  void AddInput(const std::string& name, const std::string& value);
   void AddFetch(const std::string& word);
   void AddExpectation(const std::string& word);
 

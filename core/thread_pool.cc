@@ -9,6 +9,7 @@
 #include <string>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "core/cpu.h"
@@ -120,13 +121,28 @@ class ThreadPool::Workers {
 };
 
 ThreadPool::ThreadPool(const Options& options)
-    : threads_(options.threads), board_(std::make_shared<WorkBoard>()), host_(options.host) {
-  workers_ = std::make_unique<Workers>(board_, host_ ? 0 : threads_ - 1, options.cpus);
+    : threads_(options.threads),
+      cpus_(options.cpus),
+      board_(std::make_shared<WorkBoard>()),
+      host_(options.host) {
+  Start();
 }
 
 ThreadPool::~ThreadPool() = default;
 
 bool ThreadPool::has_workers() const { return !workers_->empty(); }
+
+void ThreadPool::AfterFork() {
+  // Joining threads that do not exist, or destroying a board that they wait on, would hang.
+  std::ignore = workers_.release();
+  std::ignore = new std::shared_ptr(std::exchange(board_, std::make_shared<WorkBoard>()));
+  stopped_ = true;
+}
+
+void ThreadPool::Start() {
+  if (!stopped_.exchange(false)) return;
+  workers_ = std::make_unique<Workers>(board_, host_ ? 0 : threads_ - 1, cpus_);
+}
 
 bool ThreadPool::InChunk() { return in_chunk; }
 

@@ -29,6 +29,12 @@ class Work {
  protected:
   ~Work() = default;
 
+  // In a forked child, where the board and the helpers that this knew are gone.
+  void ForgetHelpers() {
+    wanted_ = 0;
+    helpers_ = 0;
+  }
+
  private:
   friend class WorkBoard;
 
@@ -83,13 +89,25 @@ class ThreadPool {
   void HelpUntil(absl::FunctionRef<bool()> done);
   void Wake();
 
+  // A forked child has none of its parent's threads. There AfterFork() drops all offers, and the
+  // workers start again with the next Resume(), so a child that only calls exec starts none.
+  void AfterFork();
+  void Resume() {
+    if (stopped_.load(std::memory_order_relaxed)) [[unlikely]]
+      Start();
+  }
+
  private:
   class Workers;
 
+  void Start();
+
   const int threads_;
-  const std::shared_ptr<WorkBoard> board_;  // Shared with tasks that a host's pool runs late.
+  const std::vector<int> cpus_;
+  std::shared_ptr<WorkBoard> board_;  // Shared with tasks that a host's pool runs late.
   const std::shared_ptr<HostPool> host_;
   std::unique_ptr<Workers> workers_;
+  std::atomic<bool> stopped_ = true;
 };
 
 }  // namespace runnel::internal

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <new>
 
+#include "core/mapped_file.h"
+
 namespace runnel::internal {
 namespace {
 
@@ -107,6 +109,19 @@ Value Value::Adopt(DType dtype, Shape shape, const void* data, std::shared_ptr<c
   adopted->owner = std::move(owner);
   value.storage_ = StorageRef(adopted);
   return value;
+}
+
+Value Value::Mapped(DType dtype, Shape shape, const void* data,
+                    std::shared_ptr<const MappedFile> file) {
+  Value value = Adopt(dtype, std::move(shape), data, std::move(file));
+  const_cast<Storage*>(value.storage_.get())->mapped = true;
+  return value;
+}
+
+void Value::Evict() const {
+  if (!owned() || !storage_.get()->mapped) return;
+  const void* file = static_cast<const Adopted*>(storage_.get())->owner.get();
+  static_cast<const MappedFile*>(file)->Evict({data<char>(), bytes()});
 }
 
 Value Value::OfIndices(DType dtype, Shape shape, std::span<const int64_t> elements) {

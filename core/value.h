@@ -18,6 +18,8 @@
 
 namespace runnel::internal {
 
+class MappedFile;
+
 // What a resource or variant element refers to: a variable, a table or a list.
 class Object {
  public:
@@ -31,6 +33,7 @@ class StorageRef {
   struct Storage {
     std::atomic<int> references = 1;
     bool writable = false;
+    bool mapped = false;
     void (*destroy)(Storage*) = nullptr;
   };
 
@@ -71,9 +74,11 @@ class Value {
   // A view of elements that someone else keeps alive.
   static Value Borrow(DType dtype, Shape shape, const void* data);
 
-  // Read-only elements that `owner` keeps alive, such as a mapped file. They are aligned for
-  // `dtype`.
+  // Read-only elements that `owner` keeps alive. They are aligned for `dtype`.
   static Value Adopt(DType dtype, Shape shape, const void* data, std::shared_ptr<const void> owner);
+  // The same, for elements within `file`.
+  static Value Mapped(DType dtype, Shape shape, const void* data,
+                      std::shared_ptr<const MappedFile> file);
 
   // Small tensors on the heap. `shape` has as many elements as `elements`.
   template <class T>
@@ -127,6 +132,9 @@ class Value {
   void PointAt(const void* data) { data_ = const_cast<void*>(data); }
 
   void Reset();
+
+  // A hint that the elements will not be read soon. If Mapped(), they leave resident memory.
+  void Evict() const;
 
  private:
   Value HeapCopy() const;

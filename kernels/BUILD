@@ -29,9 +29,7 @@ runnel_library(
         "//kernels/array",
         "//kernels/dense",
         "//kernels/math",
-        "//kernels/media",
         "//kernels/nn",
         "//kernels/state",
-        "//kernels/text",
     ],
 )

@@ -43,6 +43,7 @@ absl::StatusOr<Value> WeightCache::FindOrPack(std::initializer_list<const Value*
     if (const auto entry = entries_[layout].lock()) return share(entry);
   }
   ASSIGN_OR_RETURN(made->packed, pack());  // Unlocked, since packing uses the pool.
+  for (const Value& source : made->sources) source.Evict();
   const std::lock_guard lock(mutex_);
   if (const auto entry = entries_[layout].lock()) return share(entry);
   entries_[layout] = made;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -68,6 +69,7 @@ struct Environment {
   ThreadPool* pool = nullptr;
   Allocator* allocator = nullptr;
   bool optimize = true;
+  std::optional<bool> one_dnn;  // As in SessionOptions.
   Resources resources;
   WeightCache weights;
   FileAccess files;

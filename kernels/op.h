@@ -79,6 +79,7 @@ struct Preparation {
   std::optional<double> nanoseconds;
   bool splits = false;
   double flops = 0;
+  size_t held_bytes = 0;
   std::vector<int> values_read;  // The inputs whose elements the function asked for.
   std::vector<Value> weights;    // From the weight cache.
 
@@ -117,6 +118,7 @@ class OpBuilder {
   static absl::StatusOr<Preparation> Prepare(const Request& request);
   static bool NeedsValue(const absl::Status& status) { return absl::IsUnavailable(status); }
 
+  const Request& request() const { return request_; }
   std::string_view op_name() const { return request_.def->name; }
   std::string_view node_name() const { return request_.node_name; }
   Environment& environment() const { return *request_.environment; }
@@ -201,6 +203,8 @@ class OpBuilder {
     result_.splits = true;
   }
   void Flops(double count) { result_.flops = count; }  // For the profiler.
+  // Memory of the kernel's own beyond a few hundred bytes, which counts against the Plan cache.
+  void Holds(size_t bytes) { result_.held_bytes += bytes; }
 
   // See WeightCache::FindOrPack().
   absl::StatusOr<Value> Pack(std::initializer_list<const Value*> sources, std::string layout,

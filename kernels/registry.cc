@@ -13,8 +13,9 @@ namespace {
 class Registry {
  public:
   Registry() {
-    for (const auto family :
-         {ArrayFamily, DenseFamily, MathFamily, MediaFamily, NnFamily, StateFamily, TextFamily}) {
+    for (const auto family : {ArrayFamily, DenseFamily, MathFamily, MediaFamily, NnFamily,
+                              StateFamily, TextFamily, TrainFamily}) {
+      if (family == nullptr) continue;
       for (const OpTable table : family()) {
         for (const OpDef& def : table) by_name_[def.name] = &entries_.emplace_back(&def);
       }

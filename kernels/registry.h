@@ -27,14 +27,17 @@ const Op* FindOp(std::string_view name);
 // All of them, sorted.
 std::vector<std::string_view> OpNames();
 
-// The tables of each folder of ops, listed in its family.cc.
+// The tables of each folder of ops.
 std::vector<OpTable> ArrayFamily();
 std::vector<OpTable> DenseFamily();
 std::vector<OpTable> MathFamily();
-std::vector<OpTable> MediaFamily();
 std::vector<OpTable> NnFamily();
 std::vector<OpTable> StateFamily();
-std::vector<OpTable> TextFamily();
+
+// A program may leave these out, and then they are null.
+[[gnu::weak]] std::vector<OpTable> MediaFamily();
+[[gnu::weak]] std::vector<OpTable> TextFamily();
+[[gnu::weak]] std::vector<OpTable> TrainFamily();
 
 }  // namespace runnel::internal
 

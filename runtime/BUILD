@@ -7,6 +7,8 @@ runnel_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//:__pkg__",
+        "//batch:__pkg__",
+        "//capi:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

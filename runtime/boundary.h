@@ -11,7 +11,7 @@
 #include "core/value.h"
 #include "runnel/error.h"
 #include "runnel/profile.h"
-#include "runnel/tensor.h"
+#include "runnel/runnel.h"
 
 namespace runnel::internal {
 
@@ -23,6 +23,10 @@ struct TensorAccess {
     tensor.value_ = std::make_shared<Value>(std::move(value));
     return tensor;
   }
+};
+
+struct SessionAccess {
+  static const std::shared_ptr<SessionState>& Get(const Session& session) { return session.state_; }
 };
 
 struct ProfileAccess {

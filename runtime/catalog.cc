@@ -28,13 +28,13 @@ PartialShape ShapeAttr(const ModelNode& node, std::string_view name, int index =
 }
 
 // Whether a node that nothing reads looks like a result, and not like housekeeping.
-bool LooksLikeOutput(const ModelNode& node) {
+bool LooksLikeOutput(const Model& model, const ModelNode& node) {
   const NodeRole role = StructureOf(node.op).role;
   if (role != NodeRole::kNone) {
     return role != NodeRole::kConst && role != NodeRole::kPlaceholder && role != NodeRole::kNoOp &&
            role != NodeRole::kSwitch && role != NodeRole::kExit && !node.name.starts_with("save/");
   }
-  const Op* op = FindModelOp(node.op);
+  const Op* op = FindModelOp(model, node.op);
   return (op == nullptr || (op->flags & (kHasEffect | kRefOutput)) == 0) && !node.inputs.empty() &&
          !absl::StrContains(node.op, "Summary") && !absl::StrContains(node.op, "Initialized");
 }
@@ -90,7 +90,7 @@ Signature Catalog::Guess() const {
     const std::string& name = nodes[i].name;
     if (IsPlaceholder(nodes[i])) {
       guess.inputs.push_back(Describe(name, {i, 0}));
-    } else if (!read[i] && LooksLikeOutput(nodes[i])) {
+    } else if (!read[i] && LooksLikeOutput(scope_.model(), nodes[i])) {
       guess.outputs.push_back(guess.outputs.size() < kMaxTypedOutputs ? Describe(name, {i, 0})
                                                                       : TensorInfo{name, name});
     }

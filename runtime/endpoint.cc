@@ -60,8 +60,10 @@ absl::Status Execute(const Plan& plan, std::span<const Tensor> inputs, std::vect
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Endpoint>> Endpoint::Make(SessionState& session,
-                                                         const CallSpec& spec, Caller caller) {
+                                                         const CallSpec& spec, Caller caller,
+                                                         Rewrite rewrite) {
   auto endpoint = std::make_shared<Endpoint>(session, caller);
+  endpoint->rewrite_ = std::move(rewrite);
   RETURN_IF_ERROR(endpoint->Resolve(spec));
   // A feed whose type the model does not tell has to wait for the first Run.
   const std::vector<Selection::Feed>& feeds = endpoint->selection_.feeds;
@@ -135,7 +137,8 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Current(
     for (int i = 0; fits && i < std::ssize(compiled_->dtypes); ++i)
       fits = compiled_->dtypes[i] == dtype(i);
     if (fits) return compiled_;
-    for (const auto& [variable, version] : std::exchange(compiled_, nullptr)->variables.folded) {
+    const std::shared_ptr<const Compiled> stale = std::exchange(compiled_, nullptr);
+    for (const auto& [variable, version] : stale->variables.folded) {
       if (variable->version() != version) ++changes_[variable];
     }
   }
@@ -173,6 +176,7 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     if (dtype(i) == DType::kString && std::ranges::any_of(graph.inputs[i]->readers, ReadsFile))
       compiled->paths.push_back(i);
   }
+  if (rewrite_) RETURN_IF_ERROR(rewrite_(graph));
   ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), 0, environment));
   return compiled;
 }
@@ -196,6 +200,7 @@ absl::StatusOr<Program::PlanPtr> Endpoint::PlanFor(Program& program,
 absl::Status Endpoint::Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
                            const RunOptions& options) {
   const RunContext context = ContextFor(options);
+  session_.runtime().pool.Resume();
   RETURN_IF_ERROR(CheckFeeds(inputs));
   ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return inputs[i].dtype(); }));
   ASSIGN_OR_RETURN(const Program::PlanPtr plan, PlanFor(*compiled->program, inputs));

@@ -24,9 +24,12 @@ class Endpoint {
   // path.
   enum class Caller { kHost, kModel };
 
+  // One more pass, which sees the graph once its variables are folded.
+  using Rewrite = std::function<absl::Status(Graph&)>;
+
   // `session` outlives the Endpoint.
   static absl::StatusOr<std::shared_ptr<Endpoint>> Make(SessionState& session, const CallSpec& spec,
-                                                        Caller caller);
+                                                        Caller caller, Rewrite rewrite = nullptr);
 
   Endpoint(SessionState& session, Caller caller) : session_(session), caller_(caller) {}
 
@@ -55,6 +58,7 @@ class Endpoint {
 
   SessionState& session_;
   const Caller caller_;
+  Rewrite rewrite_;
   Selection selection_;
   std::vector<std::string> feed_names_;
   std::mutex mutex_;

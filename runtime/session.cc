@@ -7,6 +7,7 @@
 #include "runtime/endpoint.h"
 #include "runtime/inspect.h"
 #include "runtime/lower/structure.h"
+#include "runtime/save.h"
 #include "runtime/session_state.h"
 
 namespace runnel {
@@ -95,6 +96,14 @@ TensorInfo Session::Describe(std::string_view name) const {
 
 ModelInfo Session::Inspect() const {
   return AtBoundary([&] { return Unwrap(internal::Inspect(*state_)); });
+}
+
+void Session::Save(const std::filesystem::path& folder) const {
+  AtBoundary([&] { Unwrap(internal::Save(*state_, folder)); });
+}
+
+void Session::Restore(const std::filesystem::path& path) const {
+  AtBoundary([&] { Unwrap(internal::Restore(*state_, Unwrap(internal::FindCheckpoint(path)))); });
 }
 
 Runtime Session::runtime() const { return runtime_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "runtime/custom_op.h"
 #include "runtime/endpoint.h"
 
 namespace runnel::internal {
@@ -18,20 +19,38 @@ auto Fields(const CallSpec& spec) {
 
 absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(
     Model model, std::shared_ptr<RuntimeState> runtime, const SessionOptions& options) {
-  auto state = std::make_shared<SessionState>();
-  state->runtime_ = std::move(runtime);
-  state->model_ = std::move(model);
-  ASSIGN_OR_RETURN(state->catalog_, Catalog::Make(state->model_, options.signature));
-  Environment& environment = state->environment_;
-  environment.pool = &state->runtime_->pool;
-  environment.allocator = state->runtime_->blocks.get();
+  auto shared = std::make_shared<Shared>();
+  shared->runtime = std::move(runtime);
+  Environment& environment = shared->environment;
+  environment.pool = &shared->runtime->pool;
+  environment.allocator = shared->runtime->blocks.get();
   environment.optimize = options.optimize;
-  if (!state->model_.folder.empty()) environment.files.Allow(state->model_.folder / "");
-  for (const StartupRun& run : state->model_.startup) RETURN_IF_ERROR(state->Start(run));
+  environment.one_dnn = options.one_dnn;
+  for (const CustomOp& op : options.custom_ops) {
+    if (model.custom_ops.contains(op.name))
+      return Invalid("two custom ops are called \"", op.name, "\"");
+    ASSIGN_OR_RETURN(model.custom_ops[op.name], AdoptCustomOp(op));
+  }
+  return Open(std::move(model), std::move(shared), options.signature);
+}
+
+absl::StatusOr<std::shared_ptr<SessionState>> SessionState::WithModel(Model model) const {
+  return Open(std::move(model), shared_, "");
+}
+
+absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(Model model,
+                                                                 std::shared_ptr<Shared> shared,
+                                                                 const std::string& signature) {
+  auto state = std::make_shared<SessionState>();
+  state->shared_ = std::move(shared);
+  state->model_ = std::move(model);
+  ASSIGN_OR_RETURN(state->catalog_, Catalog::Make(state->model_, signature));
+  if (!state->model_.folder.empty()) state->environment().files.Allow(state->model_.folder / "");
+  for (const StartupRun& run : state->model_.startup) RETURN_IF_ERROR(state->Run(run));
   return state;
 }
 
-absl::Status SessionState::Start(const StartupRun& run) {
+absl::Status SessionState::Run(const StartupRun& run) {
   CallSpec spec{.targets = run.targets};
   std::vector<Tensor> paths;
   for (const auto& [tensor, path] : run.path_feeds) {

@@ -24,24 +24,36 @@ class SessionState {
                                                             std::shared_ptr<RuntimeState> runtime,
                                                             const SessionOptions& options);
 
+  // A Session for another graph, with this one's variables, tables and settings.
+  absl::StatusOr<std::shared_ptr<SessionState>> WithModel(Model model) const;
+
+  const Model& model() const { return model_; }
   const Catalog& catalog() const { return *catalog_; }
-  Environment& environment() { return environment_; }
-  RuntimeState& runtime() const { return *runtime_; }
+  Environment& environment() { return shared_->environment; }
+  RuntimeState& runtime() const { return *shared_->runtime; }
 
   // Counts the Runs that may have written a variable.
-  std::atomic<uint64_t>& writes() { return writes_; }
+  std::atomic<uint64_t>& writes() { return shared_->writes; }
 
   // One of the last few Endpoints used, or a new one. It must not outlive this.
   absl::StatusOr<std::shared_ptr<Endpoint>> EndpointFor(const CallSpec& spec);
 
- private:
-  absl::Status Start(const StartupRun& run);
+  absl::Status Run(const StartupRun& run);
 
-  std::shared_ptr<RuntimeState> runtime_;
+ private:
+  struct Shared {
+    std::shared_ptr<RuntimeState> runtime;
+    Environment environment;
+    std::atomic<uint64_t> writes = 0;
+  };
+
+  static absl::StatusOr<std::shared_ptr<SessionState>> Open(Model model,
+                                                            std::shared_ptr<Shared> shared,
+                                                            const std::string& signature);
+
+  std::shared_ptr<Shared> shared_;
   Model model_;
   std::optional<Catalog> catalog_;
-  Environment environment_;
-  std::atomic<uint64_t> writes_ = 0;
   std::mutex mutex_;
   std::list<std::pair<CallSpec, std::shared_ptr<Endpoint>>> endpoints_;  // The last used first.
 };

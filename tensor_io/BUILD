@@ -3,6 +3,7 @@
 load("//tools:rules.bzl", "runnel_library")
 
 package(default_visibility = [
+    "//batch:__pkg__",
     "//bench:__pkg__",
     "//cli:__pkg__",
     "//tests:__subpackages__",
@@ -38,13 +39,13 @@ runnel_library(
     srcs = [
         "csv.cc",
         "csv_rows.cc",
-        "csv_rows.h",
         "json.cc",
         "npz.cc",
         "tensor_file.cc",
     ],
     hdrs = [
         "csv.h",
+        "csv_rows.h",
         "json.h",
         "npz.h",
         "tensor_file.h",

@@ -101,10 +101,7 @@ void AppendArray(const Tensor& tensor, size_t axis, size_t& next, std::string& t
   text += ']';
 }
 
-}  // namespace
-
-Tensor DecodeJson(std::string_view text, const TensorInfo& input) {
-  const Json root = Parse(text);
+Tensor Decode(const Json& root, const TensorInfo& input) {
   std::vector<int64_t> shape;
   std::vector<const Json*> level = {&Select(root, input.name)};
   while (!level.empty() && level[0]->is_array()) {
@@ -123,6 +120,24 @@ Tensor DecodeJson(std::string_view text, const TensorInfo& input) {
   Tensor tensor(input.dtype, shape);
   for (size_t i = 0; i < level.size(); ++i) Store(*level[i], tensor, i);
   return tensor;
+}
+
+}  // namespace
+
+Tensor DecodeJson(std::string_view text, const TensorInfo& input) {
+  return Decode(Parse(text), input);
+}
+
+std::vector<Tensor> DecodeJsonMembers(std::string_view text, std::span<const TensorInfo> inputs) {
+  const Json root = Parse(text);
+  if (!root.is_object()) Refuse("it is not a JSON object");
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& input : inputs) {
+    const auto member = root.find(input.name);
+    if (member == root.end()) Refuse("it has no member \"", input.name, "\"");
+    tensors.push_back(Within(JsonString(input.name), [&] { return Decode(*member, input); }));
+  }
+  return tensors;
 }
 
 std::string EncodeJson(const Tensor& tensor) {

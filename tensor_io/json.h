@@ -16,6 +16,9 @@ namespace runnel::io {
 // string in base 64. Python's NaN and Infinity are read, quoted or bare.
 Tensor DecodeJson(std::string_view text, const TensorInfo& input);
 
+// The member of an object that has each input's name.
+std::vector<Tensor> DecodeJsonMembers(std::string_view text, std::span<const TensorInfo> inputs);
+
 // Always valid JSON: NaN and infinities are quoted, and strings that are not UTF-8 are in base 64.
 std::string EncodeJson(const Tensor& tensor);
 

@@ -25,15 +25,6 @@ constexpr TypeCode kTypeCodes[] = {
     {"f2", DType::kFloat16},   {"f4", DType::kFloat32},    {"f8", DType::kFloat64},
     {"c8", DType::kComplex64}, {"c16", DType::kComplex128}};
 
-struct Header {
-  DType dtype = DType::kString;
-  bool unicode = false;
-  size_t item_bytes = 0;
-  size_t swap_bytes = 1;  // The size of the units whose bytes are reversed.
-  bool fortran_order = false;
-  std::vector<int64_t> shape;
-};
-
 // The header is a Python dictionary. Returns its text from the value of `key` on.
 std::string_view ValueOf(std::string_view dictionary, std::string_view key) {
   const size_t colon = dictionary.find(':', dictionary.find(key));
@@ -41,7 +32,7 @@ std::string_view ValueOf(std::string_view dictionary, std::string_view key) {
   return absl::StripLeadingAsciiWhitespace(dictionary.substr(colon + 1));
 }
 
-void ParseType(std::string_view text, Header& header) {
+void ParseType(std::string_view text, NpyHeader& header) {
   if (!text.starts_with('\'') && !text.starts_with('"')) {
     Refuse("the array has named fields; save each as an array of its own");
   }
@@ -64,32 +55,6 @@ void ParseType(std::string_view text, Header& header) {
   if (big_endian && header.dtype != DType::kString) {
     header.swap_bytes = IsComplex(header.dtype) ? size / 2 : size;
   }
-}
-
-// Leaves `bytes` at the data.
-Header ConsumeHeader(std::string_view& bytes) {
-  if (!absl::ConsumePrefix(&bytes, kNpyMagic)) Refuse("it is not a .npy file");
-  const auto consume = [&](size_t count) {
-    if (bytes.size() < count) Refuse("the file is truncated in its header");
-    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
-  };
-  const size_t length_bytes = consume(2)[0] == 1 ? 2 : 4;
-  uint32_t length = 0;
-  std::memcpy(&length, consume(length_bytes).data(), length_bytes);
-  const std::string_view dictionary = consume(length);
-
-  Header header;
-  ParseType(ValueOf(dictionary, "descr"), header);
-  header.fortran_order = ValueOf(dictionary, "fortran_order").starts_with("True");
-  const std::string_view shape = ValueOf(dictionary, "shape");
-  // Python 2 wrote a size as "3L".
-  for (const std::string_view size : absl::StrSplit(shape.substr(0, shape.find(')')),
-                                                    absl::ByAnyChar("(, L"), absl::SkipEmpty())) {
-    if (!absl::SimpleAtoi(size, &header.shape.emplace_back()) || header.shape.back() < 0) {
-      Refuse("the .npy header has a bad shape");
-    }
-  }
-  return header;
 }
 
 // Where the row-major element `i` of `count` is in column-major order.
@@ -115,8 +80,37 @@ std::string DecodeString(std::string item, bool unicode) {
 
 }  // namespace
 
+NpyHeader ConsumeNpyHeader(std::string_view& bytes) {
+  if (!absl::ConsumePrefix(&bytes, kNpyMagic)) Refuse("it is not a .npy file");
+  const auto consume = [&](size_t count) {
+    if (bytes.size() < count) Refuse("the file is truncated in its header");
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+  };
+  const size_t length_bytes = consume(2)[0] == 1 ? 2 : 4;
+  uint32_t length = 0;
+  std::memcpy(&length, consume(length_bytes).data(), length_bytes);
+  const std::string_view dictionary = consume(length);
+
+  NpyHeader header;
+  ParseType(ValueOf(dictionary, "descr"), header);
+  header.fortran_order = ValueOf(dictionary, "fortran_order").starts_with("True");
+  const std::string_view shape = ValueOf(dictionary, "shape");
+  // Python 2 wrote a size as "3L".
+  for (const std::string_view size : absl::StrSplit(shape.substr(0, shape.find(')')),
+                                                    absl::ByAnyChar("(, L"), absl::SkipEmpty())) {
+    if (!absl::SimpleAtoi(size, &header.shape.emplace_back()) || header.shape.back() < 0) {
+      Refuse("the .npy header has a bad shape");
+    }
+  }
+  return header;
+}
+
 Tensor DecodeNpy(std::string_view bytes) {
-  const Header header = ConsumeHeader(bytes);
+  const NpyHeader header = ConsumeNpyHeader(bytes);
+  return DecodeNpyData(header, bytes);
+}
+
+Tensor DecodeNpyData(const NpyHeader& header, std::string_view bytes) {
   long double needed = header.item_bytes;
   for (const int64_t size : header.shape) needed *= size;
   if (!(needed <= bytes.size())) {
@@ -148,30 +142,34 @@ Tensor DecodeNpy(std::string_view bytes) {
   return tensor;
 }
 
+std::string EncodeNpyHeader(DType dtype, std::span<const int64_t> shape, size_t string_bytes) {
+  std::string code = absl::StrCat("|S", string_bytes);
+  if (dtype != DType::kString) {
+    const auto* known = std::ranges::find(kTypeCodes, PlainType(dtype), &TypeCode::second);
+    if (known == std::end(kTypeCodes)) Refuse("NumPy has no type for ", DTypeName(dtype));
+    code = absl::StrCat("<", known->first);
+  }
+  // Version 1.0, and then the length of a header that is padded to align the data.
+  constexpr size_t kPreambleBytes = kNpyMagic.size() + 4;
+  constexpr size_t kAlignment = 64;
+  constexpr size_t kMaxDigits = 19;
+  std::string header = absl::StrCat("{'descr': '", code, "', 'fortran_order': False, 'shape': (",
+                                    absl::StrJoin(shape, ", "), shape.size() == 1 ? "," : "", ")}");
+  if (!shape.empty()) header.append(kMaxDigits - absl::AlphaNum(shape[0]).size(), ' ');
+  header.append(kAlignment - 1 - (kPreambleBytes + header.size()) % kAlignment, ' ') += '\n';
+  std::string file(kNpyMagic);
+  file += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  return file + header;
+}
+
 std::string EncodeNpy(const Tensor& tensor) {
   if (tensor.dtype() == DType::kBFloat16) return EncodeNpy(Convert(tensor, DType::kFloat32));
-  std::string code;
   size_t width = 1;
   if (tensor.dtype() == DType::kString) {
     for (const std::string& item : tensor.values<std::string>())
       width = std::max(width, item.size());
-    code = absl::StrCat("|S", width);
-  } else {
-    const auto* known = std::ranges::find(kTypeCodes, PlainType(tensor.dtype()), &TypeCode::second);
-    if (known == std::end(kTypeCodes)) Refuse("NumPy has no type for ", TypeText(tensor));
-    code = absl::StrCat("<", known->first);
   }
-
-  // Version 1.0, and then the length of a header that is padded to align the data.
-  constexpr size_t kPreambleBytes = kNpyMagic.size() + 4;
-  constexpr size_t kAlignment = 64;
-  std::string header = absl::StrCat("{'descr': '", code, "', 'fortran_order': False, 'shape': (",
-                                    absl::StrJoin(tensor.shape(), ", "),
-                                    tensor.shape().size() == 1 ? "," : "", ")}");
-  header.append(kAlignment - 1 - (kPreambleBytes + header.size()) % kAlignment, ' ') += '\n';
-  std::string file(kNpyMagic);
-  file += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
-  file += header;
+  std::string file = EncodeNpyHeader(tensor.dtype(), tensor.shape(), width);
   if (tensor.dtype() != DType::kString) {
     file.append(static_cast<const char*>(tensor.data()), tensor.bytes());
     return file;

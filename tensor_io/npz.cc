@@ -78,7 +78,9 @@ std::string Inflate(std::string_view packed, uint64_t size) {
 
 NpzArchive::NpzArchive(std::string_view bytes) : bytes_(bytes) {
   constexpr uint64_t kZip64Tag = 1;
-  for (Record entry(bytes, DirectoryOffset(bytes)); entry.Starts("PK\x01\x02");) {
+  constexpr uint64_t kLocalNameOffset = 30;
+  Record entry(bytes, DirectoryOffset(bytes));
+  while (entry.Starts("PK\x01\x02")) {
     Member member{.method = entry.Skip(10).Integer(2),
                   .crc = entry.Skip(4).Integer(4),
                   .packed_size = entry.Integer(4),
@@ -96,8 +98,10 @@ NpzArchive::NpzArchive(std::string_view bytes) : bytes_(bytes) {
       }
     }
     entry.Skip(comment_size);
+    if (Record(bytes, member.offset).Skip(kLocalNameOffset).Bytes(name_size) != name) Damaged();
     if (absl::ConsumeSuffix(&name, ".npy")) members_.emplace(name, member);
   }
+  if (!entry.Starts("PK\x05\x06") && !entry.Starts("PK\x06\x06")) Damaged();
   if (members_.empty()) Refuse("the zip archive holds no NumPy array; save a spreadsheet as CSV");
 }
 

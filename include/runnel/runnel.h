@@ -21,6 +21,7 @@
 #include <utility>
 #include <vector>
 
+#include "runnel/custom_op.h"
 #include "runnel/dtype.h"       // IWYU pragma: export
 #include "runnel/error.h"       // IWYU pragma: export
 #include "runnel/export.h"      // IWYU pragma: export
@@ -32,6 +33,7 @@ namespace runnel {
 namespace internal {
 class Endpoint;
 class SessionState;
+struct SessionAccess;
 }  // namespace internal
 
 class Profile;
@@ -49,6 +51,14 @@ struct SessionOptions {
 
   // Whether to fuse and reorder ops. Off, each op runs on its own, as the model states it.
   bool optimize = true;
+
+  // Whether oneDNN runs convolutions, pools and dense layers wherever it can, or never. Unset, it
+  // runs the large ones on processors with AVX-512. Only oneDNN generates code at run time, so a
+  // host that forbids executable memory sets this to false.
+  std::optional<bool> one_dnn = std::nullopt;
+
+  // Ops of the host's own; see runnel/custom_op.h.
+  std::vector<CustomOp> custom_ops = {};
 };
 
 struct RunOptions {
@@ -117,9 +127,19 @@ class RUNNEL_API Session {
   // a first Run.
   ModelInfo Inspect() const;
 
+  // Writes the variables to `folder` in TensorFlow's format: as a SavedModel if one was loaded, and
+  // else as a checkpoint. A crash or a full disk leaves the folder's earlier save whole.
+  void Save(const std::filesystem::path& folder) const;
+
+  // Reads the variables from a folder that Save() or TensorFlow wrote, or from a checkpoint's
+  // prefix.
+  void Restore(const std::filesystem::path& path) const;
+
   Runtime runtime() const;
 
  private:
+  friend struct internal::SessionAccess;
+
   Session(Runtime runtime, std::shared_ptr<internal::SessionState> state);
 
   Runtime runtime_;

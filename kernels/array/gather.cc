@@ -114,6 +114,7 @@ absl::StatusOr<Kernel> Where(OpBuilder& op) {
     const auto found = e.Op("Where", {e.Cast(Expansion::Input(0), DType::kBool)});
     return op.Expand(std::move(e), {found});
   }
+  RETURN_IF_ERROR(op.ExpectMinRank(0, "input", 1));
   op.Dynamic(0);
   return [shape = op.shape(0)](const Call& call) -> absl::Status {
     const std::span mask(call.in<bool>(0), shape.size());

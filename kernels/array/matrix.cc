@@ -82,6 +82,7 @@ struct Band {
 
   // Calls `visit` with the place of each element in the matrices and among the packed diagonals.
   void ForEach(absl::FunctionRef<void(int64_t, int64_t)> visit) const {
+    if (longest() == 0) return;
     int64_t packed = 0;
     for (int64_t matrix = 0, size = matrices.size(); matrix < size; matrix += rows() * columns()) {
       for (int64_t d = upper; d >= lower; --d, packed += longest()) {
@@ -131,7 +132,7 @@ absl::StatusOr<Kernel> MatrixSetDiag(OpBuilder& op) {
 }
 
 absl::StatusOr<Kernel> MatrixDiag(OpBuilder& op) {
-  ASSIGN_OR_RETURN(const Band band, Band::Read(op, 1));
+  ASSIGN_OR_RETURN(Band band, Band::Read(op, 1));
   const int packed_rank = band.lower == band.upper ? 1 : 2;
   RETURN_IF_ERROR(op.ExpectMinRank(0, "diagonal", packed_rank));
   const Shape& diagonal = op.shape(0);
@@ -143,17 +144,24 @@ absl::StatusOr<Kernel> MatrixDiag(OpBuilder& op) {
   if (rows == -1 && columns == -1) rows = columns = std::max(least_rows, least_columns);
   if (rows == -1) rows = least_rows;
   if (columns == -1) columns = least_columns;
-
-  Expansion e;
-  const Shape shape = diagonal.Sub(0, diagonal.rank() - packed_rank) + Shape{rows, columns};
-  const auto background =
-      e.Op("Fill",
-           {e.Ints(shape.dims()), first_version ? e.Number(op.dtype(0), 0) : Expansion::Input(4)});
-  const auto matrices = first_version ? e.Op("MatrixSetDiag", {background, Expansion::Input(0)})
-                                      : e.Op("MatrixSetDiagV3",
-                                             {background, Expansion::Input(0), Expansion::Input(1)},
-                                             {{"align", op.String("align")}});
-  return op.Expand(std::move(e), {matrices});
+  band.matrices = diagonal.Sub(0, diagonal.rank() - packed_rank) + Shape{rows, columns};
+  RETURN_IF_ERROR(CheckShape(op.dtype(0), band.matrices));
+  if (band.PackedShape() != diagonal) {
+    return Invalid("diagonal is ", diagonal, " but must be ", band.PackedShape(), " for ",
+                   band.matrices);
+  }
+  if (!first_version) RETURN_IF_ERROR(op.ExpectRank(4, "padding_value", 0));
+  op.Output(0, band.matrices);
+  return [=, elements = Rows(op.dtype(0))](const Call& call) {
+    if (first_version) {
+      ZeroElements(elements.dtype(), call.out(0), band.matrices.size());
+    } else {
+      elements.Fill(call.in(4), call.out(0), 0, band.matrices.size());
+    }
+    band.ForEach([&](int64_t place, int64_t packed) {
+      elements.Copy(call.in(0), packed, call.out(0), place);
+    });
+  };
 }
 
 constexpr OpDef kOps[] = {

@@ -11,6 +11,12 @@
 namespace runnel::internal {
 namespace {
 
+void AppendStrings(const std::byte* from, std::byte* to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    reinterpret_cast<std::string*>(to)[i] += reinterpret_cast<const std::string*>(from)[i];
+  }
+}
+
 // Folds the updates into an output of `shape`, or with no `how` assigns them. They follow the input
 // `indices`. If that is input 1, the output starts as input 0; otherwise as zeros.
 absl::StatusOr<Kernel> Scatter(OpBuilder& op, const Shape& shape, int indices,
@@ -30,7 +36,9 @@ absl::StatusOr<Kernel> Scatter(OpBuilder& op, const Shape& shape, int indices,
   if (shape.size() == 0 && op.shape(updates).size() != 0)
     return Invalid("cannot scatter into the empty shape ", shape);
   Combiner combiner = {};
-  if (how) {
+  if (how == Combine::kAdd && dtype == DType::kString) {
+    combiner.each = AppendStrings;
+  } else if (how) {
     ASSIGN_OR_RETURN(combiner, Combiner::For(*how, dtype));
   }
   op.Output(0, shape, indices == 1 && !IsBoxed(dtype) ? MayOverwrite(0) : 0);

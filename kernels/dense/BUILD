@@ -1,19 +1,37 @@
 load("//tools:rules.bzl", "runnel_library")
 
+PROBLEMS = [
+    "fusion.h",
+    "matmul.h",
+]
+
+# What a kernel is asked to do, which oneDNN's kernels share.
+runnel_library(
+    name = "problems",
+    hdrs = PROBLEMS,
+    visibility = ["//kernels/dnnl:__pkg__"],
+    deps = [
+        "//kernels:op",
+        "//kernels/simd",
+    ],
+)
+
 runnel_library(
     name = "dense",
     srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = PROBLEMS,
+    ),
     visibility = [
-        "//bench:__pkg__",
         "//kernels:__subpackages__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//kernels:op",
+        ":problems",
+        "//kernels/dnnl",
         "//kernels/engine",
         "//kernels/nn",
-        "//kernels/simd",
     ],
 )

@@ -4,7 +4,9 @@
 #include <array>
 #include <numeric>
 
+#include "kernels/dense/gemm.h"
 #include "kernels/dense/tuned.h"
+#include "kernels/dnnl/primitives.h"
 #include "kernels/engine/arithmetic.h"
 #include "kernels/engine/loop_nest.h"
 
@@ -50,6 +52,11 @@ absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const 
     return op.Expand(std::move(e), {product});
   }
   if (op.shapes_only() || result.size() == 0) return Kernel();
+  op.ParallelCost(p.flops() / GemmRate());
+  if (op.constant(1) != nullptr && UseOneDnn(op, p.flops())) {
+    ASSIGN_OR_RETURN(Kernel kernel, OneDnnMatMul(op, p));
+    if (kernel) return kernel;
+  }
   MatrixStrides strides{OperandStrides(op.shape(0), fusion.permute_a, rank),
                         OperandStrides(op.shape(1), fusion.permute_b, rank), result.Strides()};
   if (p.transpose_b) std::swap(strides.b[rank], strides.b[rank + 1]);

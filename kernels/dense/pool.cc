@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/dense/tuned.h"
+#include "kernels/dnnl/primitives.h"
 #include "kernels/engine/arithmetic.h"
 #include "kernels/nn/data_format.h"
 #include "kernels/nn/window.h"
@@ -53,11 +54,19 @@ absl::StatusOr<Kernel> Pool(OpBuilder& op) {
     return PoolChannels(op);
   ASSIGN_OR_RETURN(const Window window, ReadPool(op, op.shape(0)));
   op.Output(0, window.OutputShape(window.channels));
-  if (op.dtype(0) == DType::kFloat32 && window.axes.size() == 2) return Pool2D(op, window, kMax);
+  RETURN_IF_ERROR(CheckShape(op.dtype(0), window.OutputShape(window.channels)));
+  if (op.shapes_only() || window.output_pixels() * window.channels == 0) return Kernel();
   const int64_t pixels = window.output_pixels();
   const double pixel_cost =
       static_cast<double>(window.taps()) * static_cast<double>(window.channels);
   op.ParallelCost(pixel_cost * static_cast<double>(pixels));
+  if (op.dtype(0) == DType::kFloat32) {
+    if (UseOneDnn(op, pixel_cost * static_cast<double>(pixels))) {
+      ASSIGN_OR_RETURN(Kernel kernel, OneDnnPool(op, window, kMax));
+      if (kernel) return kernel;
+    }
+    if (window.axes.size() == 2) return Pool2D(op, window, kMax);
+  }
   return Dispatch(types, op.dtype(0), [&]<class T>() -> absl::StatusOr<Kernel> {
     return [=](const Call& call) {
       call.ParallelFor(pixels, pixel_cost, [&](int64_t begin, int64_t end) {

@@ -5,14 +5,10 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     copts = ["-O3"],  # At -O2, GCC 12 vectorises no loop of unknown length.
-    visibility = [
-        "//bench:__pkg__",
-        "//kernels:__subpackages__",
-        "//runtime:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    visibility = ["//visibility:public"],
     deps = [
         "//kernels:op",
         "//kernels/engine",
     ],
+    alwayslink = True,
 )

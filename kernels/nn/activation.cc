@@ -36,8 +36,8 @@ constexpr auto kSoftplusGrad = [](auto g, auto x) { return g / (1 + std::exp(-x)
 constexpr auto kSoftsignGrad = [](auto g, auto x) {
   return g / ((1 + std::abs(x)) * (1 + std::abs(x)));
 };
-constexpr auto kSigmoidGrad = []<class T>(T y, T g) { return g * kConjugate(y * (T{1} - y)); };
-constexpr auto kTanhGrad = []<class T>(T y, T g) { return g * kConjugate(T{1} - y * y); };
+constexpr auto kSigmoidGrad = []<class T>(T y, T g) { return g * y * (T{1} - y); };
+constexpr auto kTanhGrad = []<class T>(T y, T g) { return g * (T{1} - y * y); };
 constexpr auto kSqrtGrad = []<class T>(T y, T g) { return T{0.5} * g / kConjugate(y); };
 constexpr auto kRsqrtGrad = []<class T>(T y, T g) { return T{-0.5} * g * kConjugate(y * y * y); };
 constexpr auto kReciprocalGrad = [](auto y, auto g) { return -g * kConjugate(y * y); };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/engine/arithmetic.h"
 #include "kernels/nn/data_format.h"
 #include "kernels/nn/window.h"
 
@@ -52,38 +53,42 @@ absl::StatusOr<Kernel> MaxPoolGrad(OpBuilder& op) {
   op.Output(0, op.shape(0));
   if (op.shape(0).size() == 0) return Kernel();
   op.Scratch(window.channels * static_cast<int64_t>(sizeof(int64_t)));
-  return Dispatch(kFloats, op.dtype(0), [&]<class T>() -> absl::StatusOr<Kernel> {
-    return [window, size = op.shape(0).size(), pixels = window.output_pixels()](const Call& call) {
-      const int64_t channels = window.channels;
-      const T* const x = call.in<T>(0);
-      int64_t* const best = call.scratch<int64_t>();
-      std::fill_n(call.out<T>(0), size, 0);
-      for (int64_t p = 0; p < pixels; ++p) {
-        bool seen = false;
-        window.ForEachTap(p, [&](int64_t /*tap*/, int64_t source) {
-          for (int64_t c = 0, at = source * channels; c < channels; ++c, ++at) {
-            best[c] = !seen || x[at] > x[best[c]] ? at : best[c];
-          }
-          seen = true;
-        });
-        for (int64_t c = 0; seen && c < channels; ++c)
-          call.out<T>(0)[best[c]] += call.in<T>(2)[p * channels + c];
-      }
-    };
-  });
+  return Dispatch(kFloats + kIndices + Types<uint32_t, uint64_t>(), op.dtype(0),
+                  [&]<class T>() -> absl::StatusOr<Kernel> {
+                    return [window, size = op.shape(0).size(),
+                            pixels = window.output_pixels()](const Call& call) {
+                      const int64_t channels = window.channels;
+                      const T* const x = call.in<T>(0);
+                      int64_t* const best = call.scratch<int64_t>();
+                      std::fill_n(call.out<T>(0), size, 0);
+                      for (int64_t p = 0; p < pixels; ++p) {
+                        bool seen = false;
+                        window.ForEachTap(p, [&](int64_t /*tap*/, int64_t source) {
+                          for (int64_t c = 0, at = source * channels; c < channels; ++c, ++at) {
+                            best[c] = !seen || x[at] > x[best[c]] ? at : best[c];
+                          }
+                          seen = true;
+                        });
+                        for (int64_t c = 0; seen && c < channels; ++c) {
+                          T& sum = call.out<T>(0)[best[c]];
+                          sum = kAdd(sum, call.in<T>(2)[p * channels + c]);
+                        }
+                      }
+                    };
+                  });
 }
 
 constexpr std::string_view kAvg =
     "orig_input_shape: int32, grad: T -> output: T; T: float, ksize: list(i), strides: list(i), "
     "padding: s, explicit_paddings: list(i) = [], data_format: s = 'NHWC'";
 constexpr std::string_view kMax =
-    "orig_input: T, orig_output: T, grad: T -> output: T; T: float, ksize: list(i), "
+    "orig_input: T, orig_output: T, grad: T -> output: T; T: real, ksize: list(i), "
     "strides: list(i), padding: s, explicit_paddings: list(i) = [], data_format: s = 'NHWC'";
 
 constexpr OpDef kOps[] = {
     {"AvgPoolGrad", kAvg, AvgPoolGrad, kWidenHalves},
     {"AvgPool3DGrad", kAvg, AvgPoolGrad, kWidenHalves},
-    {"MaxPoolGrad", kMax, MaxPoolGrad, kWidenHalves},
+    {"MaxPoolGrad", kMax, MaxPoolGrad, kWidenHalves | kWidenSmallIntegers},
     {"MaxPool3DGrad", kMax, MaxPoolGrad, kWidenHalves},
 };
 

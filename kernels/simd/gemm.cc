@@ -18,75 +18,68 @@ struct Place {
 
 // kRows x kVectors of C. If kPartial, the block's last column is in the tile's last vector.
 template <int kRows, int kVectors, bool kPartial>
-void Tile(const GemmBlock& block, const Place& place) {
-  const int64_t panel = place.column / kPanelWidth * block.panel_stride;
-  const int64_t at = place.row * block.c_stride + place.column;
-  const auto for_vector = [&](int v, auto body) __attribute__((always_inline)) {
-    if (kPartial && v == kVectors - 1) {
-      body(Part{block.columns - place.column - v * kLanes});
-    } else {
-      body(Whole());
-    }
-  };
-
+RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
   Vec sums[kRows][kVectors];
-  RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-    Vec bias = {};
-    if (block.finish.bias != nullptr) {
-      for_vector(v, [&](auto access) {
-        bias = access.Load(block.finish.bias + place.column + v * kLanes);
-      });
-    }
-    RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
+  // Calls `body(sum, row, column, access)` for each sum, with its place in the block.
+  const auto for_each_sum = [&](auto body) RUNNEL_ALWAYS {
+    Repeat<kRows * kVectors>([&](int i) RUNNEL_ALWAYS {
+      const int v = i % kVectors;
+      const int64_t column = place.column + v * kLanes;
+      if (kPartial && v == kVectors - 1) {
+        body(sums[i / kVectors][v], place.row + i / kVectors, column, Part{block.columns - column});
+      } else {
+        body(sums[i / kVectors][v], place.row + i / kVectors, column, Whole());
+      }
+    });
+  };
+  if (const float* bias = block.finish.bias) {
+    for_each_sum([&](Vec& sum, int64_t, int64_t column, auto access)
+                     RUNNEL_ALWAYS { sum = access.Load(bias + column); });
+  } else {
+    for_each_sum([](Vec& sum, auto...) RUNNEL_ALWAYS { sum = Vec{}; });
   }
 
+  const int64_t panel_stride = block.panel_stride;
+  const int64_t panel = static_cast<uint64_t>(place.column) / kPanelWidth * panel_stride;
   const float* b = block.b + panel;
   const float* ahead = block.next_b + panel + place.ahead;
-  const int64_t ahead_step = place.ahead_step;
-  const int64_t panel_stride = block.panel_stride;
   const float* a[kRows];
-  RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) a[r] = block.a[place.row + r];
-  const auto step = [&](int64_t k, const float* b_row) __attribute__((always_inline)) {
+  Repeat<kRows>([&](int r) RUNNEL_ALWAYS { a[r] = block.a[place.row + r]; });
+  const auto step = [&](int64_t k, const float* b_row) RUNNEL_ALWAYS {
     Vec columns[kVectors];
-    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] =
-        Load(b_row + v / 2 * panel_stride + v % 2 * kLanes);
-    RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) {
+    Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
+      columns[v] = Load(b_row + v / 2 * panel_stride + v % 2 * kLanes);
+    });
+    Repeat<kRows>([&](int r) RUNNEL_ALWAYS {
       const Vec factor = Splat(a[r][k]);
-      RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] += factor * columns[v];
-    }
+      Repeat<kVectors>([&](int v) RUNNEL_ALWAYS { MultiplyAdd(sums[r][v], factor, columns[v]); });
+    });
   };
-  for (int64_t run = 0; run < block.run_count; ++run) {
-    int64_t k = block.runs[run];
+  for (const int64_t *run = block.runs, *last = run + block.run_count; run < last; ++run) {
+    int64_t k = *run;
     const int64_t end = k + block.run_length;
-    for (; k + kUnroll <= end; k += kUnroll, b += kUnroll * kPanelWidth, ahead += ahead_step) {
-      RUNNEL_UNROLL for (int v = 0; v < kVectors; v += 2) {
-        if (kRows > 2) __builtin_prefetch(ahead + v / 2 * panel_stride, 0, 2);
+    for (; k + kUnroll <= end;
+         k += kUnroll, b += kUnroll * kPanelWidth, ahead += place.ahead_step) {
+      if constexpr (kRows > 2) {
+        Repeat<(kVectors + 1) / 2>(
+            [&](int p) RUNNEL_ALWAYS { __builtin_prefetch(ahead + p * panel_stride, 0, 2); });
       }
-      RUNNEL_UNROLL for (int u = 0; u < kUnroll; ++u) step(k + u, b + u * kPanelWidth);
+      Repeat<kUnroll>([&](int u) RUNNEL_ALWAYS { step(k + u, b + u * kPanelWidth); });
     }
     for (; k < end; ++k, b += kPanelWidth) step(k, b);
   }
 
   const int64_t c_stride = block.c_stride;
   if (const float* addend = block.finish.addend) {
-    RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) {
-      RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-        for_vector(v, [&](auto access) {
-          sums[r][v] += access.Load(addend + at + r * c_stride + v * kLanes);
-        });
-      }
-    }
+    for_each_sum([&](Vec& sum, int64_t row, int64_t column, auto access)
+                     RUNNEL_ALWAYS { sum += access.Load(addend + row * c_stride + column); });
   }
   const Vec low = Splat(block.finish.low);
   const Vec high = Splat(block.finish.high);
-  float* const c = block.c + at;
-  RUNNEL_UNROLL for (int r = 0; r < kRows; ++r) {
-    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
-      for_vector(v, [&](auto access) {
-        access.Store(c + r * c_stride + v * kLanes, Clamp(sums[r][v], low, high));
-      });
-    }
-  }
+  float* const c = block.c;
+  for_each_sum([&](Vec& sum, int64_t row, int64_t column, auto access) RUNNEL_ALWAYS {
+    access.Store(c + row * c_stride + column, Clamp(sum, low, high));
+  });
 }
 
 // The most vectors of sums for each of `rows` that fit the registers: fewer rows take several

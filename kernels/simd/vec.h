@@ -10,6 +10,7 @@
 #include "kernels/simd/simd.h"
 
 #define RUNNEL_INLINE [[gnu::always_inline]] inline
+#define RUNNEL_ALWAYS __attribute__((always_inline))  // For lambdas.
 #define RUNNEL_UNROLL _Pragma("GCC unroll 16")
 
 namespace runnel::internal::RUNNEL_ISA {
@@ -35,6 +36,26 @@ RUNNEL_INLINE int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
 RUNNEL_INLINE int64_t Most(int64_t a, int64_t b) { return a > b ? a : b; }
 
 RUNNEL_INLINE Vec Splat(float value) { return value - Vec{}; }
+
+// Calls `body(0)` to `body(kCount - 1)`. Unlike RUNNEL_UNROLL, it is unrolled early enough for an
+// array of vectors that it indexes to live in registers.
+template <int kCount, class Body>
+RUNNEL_INLINE void Repeat(Body body) {
+  if constexpr (kCount > 0) {
+    Repeat<kCount - 1>(body);
+    body(kCount - 1);
+  }
+}
+
+// sum += a * b, with `sum` staying in its register. Left to itself, GCC rotates the sums of an
+// unrolled loop through the registers, and spills some.
+RUNNEL_INLINE void MultiplyAdd(Vec& sum, Vec a, Vec b) {
+#if defined(__FMA__)
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+  sum += a * b;
+#endif
+}
 
 // True in the first `count` lanes.
 RUNNEL_INLINE Mask FirstLanes(int64_t count) {

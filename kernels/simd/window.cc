@@ -14,12 +14,12 @@ RUNNEL_INLINE void Block(const WindowRow& row, int64_t x, int64_t first, int64_t
                          int64_t channel, Access access) {
   const int64_t channels = row.channels;
   Vec sums[kCount][kVectors];
-  RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+  Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
     Vec start = Splat(kOp == WindowRow::kMax ? -__FLT_MAX__ : 0.0F);
     if (kOp == WindowRow::kDepthwise && row.finish.bias != nullptr)
       start = access.Load(row.finish.bias + channel + v * kLanes);
-    RUNNEL_UNROLL for (int p = 0; p < kCount; ++p) sums[p][v] = start;
-  }
+    Repeat<kCount>([&](int p) RUNNEL_ALWAYS { sums[p][v] = start; });
+  });
   const int64_t pixel_step = row.stride * channels;
   const int64_t tap_step = row.dilation * channels;
   const int64_t origin = (x * row.stride - row.pad) * channels + first * tap_step + channel;
@@ -27,28 +27,28 @@ RUNNEL_INLINE void Block(const WindowRow& row, int64_t x, int64_t first, int64_t
     int64_t at = origin + r * row.row_stride;
     int64_t weight = (r * row.window + first) * channels + channel;
     for (int64_t tap = first; tap < end; ++tap, at += tap_step, weight += channels) {
-      RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
         const Vec factor = kOp == WindowRow::kDepthwise
                                ? access.Load(row.weights + weight + v * kLanes)
                                : Splat(1);
-        RUNNEL_UNROLL for (int p = 0; p < kCount; ++p) {
+        Repeat<kCount>([&](int p) RUNNEL_ALWAYS {
           const Vec value = access.Load(row.input + at + p * pixel_step + v * kLanes);
           sums[p][v] =
               kOp == WindowRow::kMax ? FastMax(value, sums[p][v]) : sums[p][v] + value * factor;
-        }
-      }
+        });
+      });
     }
   }
   const Vec low = Splat(row.finish.low);
   const Vec high = Splat(row.finish.high);
   const Vec taps = Splat(static_cast<float>(row.rows * (end - first)));
   float* const output = row.output + x * channels + channel;
-  RUNNEL_UNROLL for (int p = 0; p < kCount; ++p) {
-    RUNNEL_UNROLL for (int v = 0; v < kVectors; ++v) {
+  Repeat<kCount>([&](int p) RUNNEL_ALWAYS {
+    Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
       const Vec sum = kOp == WindowRow::kAverage ? sums[p][v] / taps : sums[p][v];
       access.Store(output + p * channels + v * kLanes, Clamp(sum, low, high));
-    }
-  }
+    });
+  });
 }
 
 template <WindowRow::Op kOp, int kCount>
@@ -58,7 +58,7 @@ void Pixels(const WindowRow& row, int64_t x, int64_t first, int64_t end) {
   for (; channel + kVectors * kLanes <= row.channels; channel += kVectors * kLanes) {
     Block<kOp, kCount, kVectors>(row, x, first, end, channel, Whole());
   }
-  ForEachVec(row.channels - channel, [&](int64_t i, auto access) __attribute__((always_inline)) {
+  ForEachVec(row.channels - channel, [&](int64_t i, auto access) RUNNEL_ALWAYS {
     Block<kOp, kCount, 1>(row, x, first, end, channel + i, access);
   });
 }

@@ -90,7 +90,8 @@ absl::StatusOr<Value> Decode(const proto::BundleEntryProto& entry,
 
   const bool aligned = entry.offset() % SizeOf(dtype) == 0;
   if (bytes.size() >= kMinMappedBytes && aligned && dtype != DType::kBool) {
-    return Value::Adopt(dtype, shape, bytes.data(), shard);
+    shard->Evict(bytes);  // Verifying has read it all.
+    return Value::Mapped(dtype, shape, bytes.data(), shard);
   }
   ASSIGN_OR_RETURN(Value copy, Value::Borrow(dtype, shape, bytes.data()).Copy(allocator));
   shard->Evict(bytes);

@@ -116,6 +116,42 @@ std::optional<uint64_t> ConsumeVarint(std::string_view& bytes) {
   return std::nullopt;
 }
 
+void AppendVarint(uint64_t value, std::string& bytes) {
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  bytes += static_cast<char>(value);
+}
+
+void AppendFixed32(uint32_t value, std::string& bytes) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
+}
+
+std::string EncodeCheckpointIndex(const std::map<std::string, std::string>& entries) {
+  std::string file;
+  // Returns the block's handle. No key shares a prefix, so each is a point for binary search.
+  const auto append_block = [&](const std::map<std::string, std::string>& block_entries) {
+    std::string block;
+    std::string offsets;
+    for (const auto& [key, value] : block_entries) {
+      AppendFixed32(block.size(), offsets);
+      for (const size_t size : {size_t{0}, key.size(), value.size()}) AppendVarint(size, block);
+      absl::StrAppend(&block, key, value);
+    }
+    if (offsets.empty()) AppendFixed32(0, offsets);
+    AppendFixed32(offsets.size() / sizeof(uint32_t), block += offsets);
+    std::string handle;
+    AppendVarint(file.size(), handle);
+    AppendVarint(block.size(), handle);
+    block += kUncompressed;
+    AppendFixed32(MaskedCrc(absl::ComputeCrc32c(block)), file += block);
+    return handle;
+  };
+  const std::string data = append_block(entries);
+  std::string footer = append_block({});
+  footer += append_block({{entries.rbegin()->first, data}});
+  footer.resize(kFooterBytes - kMagic.size());
+  return absl::StrCat(file, footer, kMagic);
+}
+
 absl::StatusOr<CheckpointIndex> ParseCheckpointIndex(std::string_view file) {
   if (file.starts_with("version https://git-lfs")) {
     return Invalid("the index is a Git LFS pointer; run \"git lfs pull\"");

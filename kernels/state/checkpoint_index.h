@@ -4,6 +4,7 @@
 #define RUNNEL_KERNELS_STATE_CHECKPOINT_INDEX_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,11 +20,16 @@ using CheckpointIndex = absl::flat_hash_map<std::string, std::string>;
 // Every key and value in the table `file`, with each block's checksum verified.
 absl::StatusOr<CheckpointIndex> ParseCheckpointIndex(std::string_view file);
 
+// The table of `entries`, which are not empty.
+std::string EncodeCheckpointIndex(const std::map<std::string, std::string>& entries);
+
 // A checksum as checkpoints store it.
 uint32_t MaskedCrc(absl::crc32c_t crc);
 
 // Removes a variable-length integer from the front of `bytes`.
 std::optional<uint64_t> ConsumeVarint(std::string_view& bytes);
+void AppendVarint(uint64_t value, std::string& bytes);
+void AppendFixed32(uint32_t value, std::string& bytes);
 
 }  // namespace runnel::internal
 

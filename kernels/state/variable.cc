@@ -1,5 +1,9 @@
 #include "kernels/state/variable.h"
 
+#include <algorithm>
+
+#include "absl/container/inlined_vector.h"
+
 namespace runnel::internal {
 
 absl::StatusOr<Variable*> Variable::Of(const Handle& handle) {
@@ -30,15 +34,39 @@ absl::Status Variable::Assign(Value value) {
   return absl::OkStatus();
 }
 
-absl::Status Variable::Update(Allocator* allocator,
-                              absl::FunctionRef<absl::Status(const Value&)> change) {
-  const std::lock_guard lock(mutex_);
+absl::Status Variable::BeginWrite(Allocator* allocator) {
   RETURN_IF_ERROR(CheckInitialized());
   if (!value_.exclusive()) {
     ASSIGN_OR_RETURN(value_, value_.Copy(allocator));
   }
-  version_.fetch_add(1, std::memory_order_release);
+  version_.store(version_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  return absl::OkStatus();
+}
+
+absl::Status Variable::Update(Allocator* allocator,
+                              absl::FunctionRef<absl::Status(const Value&)> change) {
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(BeginWrite(allocator));
   return change(value_);
+}
+
+absl::Status Variable::UpdateAll(
+    std::span<Variable* const> variables, Allocator* allocator,
+    absl::FunctionRef<absl::Status(std::span<const Value* const>)> change) {
+  constexpr size_t kFew = 4;
+  absl::InlinedVector<Variable*, kFew> ordered(variables.begin(), variables.end());
+  std::ranges::sort(ordered);  // Every thread locks in the same order.
+  if (const auto twice = std::ranges::adjacent_find(ordered); twice != ordered.end()) {
+    return Invalid("variable \"", (*twice)->name_, "\" is given twice");
+  }
+  absl::InlinedVector<std::unique_lock<std::mutex>, kFew> locks;
+  for (Variable* variable : ordered) locks.emplace_back(variable->mutex_);
+  absl::InlinedVector<const Value*, kFew> values;
+  for (Variable* variable : variables) {
+    RETURN_IF_ERROR(variable->BeginWrite(allocator));
+    values.push_back(&variable->value_);
+  }
+  return change(values);
 }
 
 }  // namespace runnel::internal

@@ -37,8 +37,14 @@ class Variable final : public Object {
   // Calls `change` with elements that it may overwrite, and with the variable locked.
   absl::Status Update(Allocator* allocator, absl::FunctionRef<absl::Status(const Value&)> change);
 
+  // The same for a few variables at once. Fails if one is there twice.
+  static absl::Status UpdateAll(
+      std::span<Variable* const> variables, Allocator* allocator,
+      absl::FunctionRef<absl::Status(std::span<const Value* const>)> change);
+
  private:
   absl::Status CheckInitialized() const;
+  absl::Status BeginWrite(Allocator* allocator);
 
   const std::string name_;
   const DType dtype_;

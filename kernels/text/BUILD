@@ -4,15 +4,11 @@ runnel_library(
     name = "text",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = [
-        "//bench:__pkg__",
-        "//kernels:__subpackages__",
-        "//runtime:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    visibility = ["//visibility:public"],
     deps = [
         "//kernels:op",
         "//proto:example",
         "@runnel_deps//:re2",
     ],
+    alwayslink = True,
 )

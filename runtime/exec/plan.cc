@@ -26,7 +26,7 @@ constexpr bool kUseArena = true;
 constexpr double kStepNanoseconds = 20;
 constexpr double kLateStepNanoseconds = 2'000;  // A guess, since its sizes are unknown.
 
-// A node with its step, operands, closure and share of a Frame, as measured with a heap profiler.
+// Roughly a node with its step, operands, closure and share of a Frame.
 constexpr size_t kBytesPerNode = 1024;
 
 std::atomic<uint64_t> next_plan_id = 0;
@@ -177,6 +177,7 @@ class Planner {
     }
     draft.kernel = prepared->kernel ? std::move(prepared->kernel) : [](const Call&) {};
     draft.details.flops = prepared->flops;
+    plan_.bytes += prepared->held_bytes;
     plan_.weights.insert(plan_.weights.end(), prepared->weights.begin(), prepared->weights.end());
     AddStep(std::move(draft), prepared->nanoseconds.value_or(elements), prepared->splits);
   }

@@ -126,12 +126,6 @@ absl::StatusOr<PathFeeds> AssetFeeds(const proto::MetaGraphDef& meta, const fs::
   return feeds;
 }
 
-bool HasVariables(const Model& model) {
-  return std::ranges::any_of(model.nodes, [](const ModelNode& node) {
-    return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
-  });
-}
-
 // `checkpoint` is the prefix of the checkpoint's files. A SavedModel's variables must be there,
 // while a bare MetaGraph may be meant for running its initializers.
 absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
@@ -144,11 +138,13 @@ absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
   const proto::SaverDef& saver = meta.saver_def();
   const std::string index = checkpoint.string() + ".index";
   if (std::error_code ignored; !saver.restore_op_name().empty()) {
+    model.saver = {saver.filename_tensor_name(), NodeOf(saver.save_tensor_name()),
+                   NodeOf(saver.restore_op_name())};
     if (fs::exists(index, ignored)) {
-      StartupRun restore{assets, {NodeOf(saver.restore_op_name())}};
+      StartupRun restore{assets, {model.saver->restore}};
       restore.path_feeds.emplace_back(saver.filename_tensor_name(), checkpoint.string());
       model.startup.push_back(std::move(restore));
-    } else if (saved_model && HasVariables(model)) {
+    } else if (saved_model && std::ranges::any_of(model.nodes, IsVariable)) {
       return Failure(absl::StatusCode::kNotFound, "the model has variables, but ", index,
                      " is missing; copy the SavedModel's whole folder");
     }

@@ -4,6 +4,7 @@
 #include <set>
 #include <system_error>
 
+#include "absl/crc/crc32c.h"
 #include "absl/strings/numbers.h"
 #include "core/mapped_file.h"
 #include "runtime/import/file_format.h"
@@ -70,8 +71,14 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, std::span<const std::strin
   mapped->Evict(source.bytes);
 
   if (format.message == FileFormat::kSavedModel) {
-    return ParseAndImport<proto::SavedModel>(
-        source, format.text, [&](auto& saved) { return ImportSavedModel(saved, file, tags); });
+    const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c(source.bytes));
+    ASSIGN_OR_RETURN(Model model,
+                     ParseAndImport<proto::SavedModel>(source, format.text, [&](auto& saved) {
+                       return ImportSavedModel(saved, file, tags);
+                     }));
+    model.saved_model = fs::absolute(file);
+    model.checksum = checksum;
+    return model;
   }
   if (format.message == FileFormat::kMetaGraph) {
     return ParseAndImport<proto::MetaGraphDef>(

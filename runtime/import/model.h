@@ -5,6 +5,8 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,15 +42,35 @@ struct StartupRun {
   std::vector<std::string> targets;                             // Node names.
 };
 
+// The part of a graph that saves and restores its variables.
+struct Saver {
+  std::string prefix;  // The tensor that names the checkpoint.
+  std::string save;    // Nodes.
+  std::string restore;
+};
+
+struct Op;
+
 struct Model {
   std::vector<ModelNode> nodes;
   std::map<std::string, ModelFunction, std::less<>> functions;
+
+  std::map<std::string, std::shared_ptr<const Op>, std::less<>> custom_ops;  // The host's.
 
   // Only a SavedModel or a MetaGraph has the rest.
   std::vector<Signature> signatures;  // Sorted by name, without TensorFlow's internal ones.
   std::vector<StartupRun> startup;    // In order.
   std::filesystem::path folder;       // What the model may read.
+  std::optional<Saver> saver;
+
+  // A SavedModel's file, and what it held when it was read.
+  std::filesystem::path saved_model;
+  uint32_t checksum = 0;
 };
+
+inline bool IsVariable(const ModelNode& node) {
+  return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
+}
 
 // Reads whatever kind of model is at `path`. `tags` are as in SessionOptions.
 absl::StatusOr<Model> ReadModel(const std::filesystem::path& path,

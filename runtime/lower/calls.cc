@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<Edge>> RootsOf(const ModelFunction& function, const S
   if (!function.effects.empty()) return roots;
   // Functions from before control_ret run all their stateful nodes.
   for (int i = 0; i < std::ssize(function.nodes); ++i) {
-    const Op* op = FindModelOp(function.nodes[i].op);
+    const Op* op = FindModelOp(scope.model(), function.nodes[i].op);
     if (op != nullptr && (op->flags & kHasEffect) != 0) roots.push_back({i, Edge::kControl});
   }
   return roots;

@@ -160,7 +160,7 @@ absl::StatusOr<Emitter::Pending> Emitter::Gather(const Cut::Vertex& vertex, Guar
     Wire& input = node.inputs[i];
     input.guard = target_.guards.Both(input.guard, node.guard);
     if (input.referent == DType::kInvalid || (vertex.structure.keeps_refs && i == 0)) continue;
-    const Op* op = FindModelOp(source.op);
+    const Op* op = FindModelOp(site_.lowering.model, source.op);
     if (op != nullptr && op->parsed.ok() && op->parsed->TakesResource(i)) continue;
     ASSIGN_OR_RETURN(node.origin.guard, target_.guards.Tensor(input.guard));
     ASSIGN_OR_RETURN(input.port, target_.Read(input, node.origin));
@@ -197,7 +197,8 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitNode(Pending& node) {
     case NodeRole::kWhile:
       return EmitWhile(node);
     case NodeRole::kNone:
-      if (const Op* op = FindModelOp(node.origin.label)) return EmitOp(node, *op);
+      if (const Op* op = FindModelOp(site_.lowering.model, node.origin.label))
+        return EmitOp(node, *op);
       if (!site_.lowering.model.functions.contains(node.origin.label)) {
         return Unsupported("first at node \"", node.origin.name, "\"");
       }

@@ -33,12 +33,14 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-const Op* FindModelOp(std::string_view name) {
+const Op* FindModelOp(const Model& model, std::string_view name) {
+  if (const auto custom = model.custom_ops.find(name); custom != model.custom_ops.end())
+    return custom->second.get();
   return name.starts_with('_') ? nullptr : FindOp(name);
 }
 
 bool IsSupported(const Model& model, std::string_view op) {
-  return StructureOf(op).role != NodeRole::kNone || FindModelOp(op) != nullptr ||
+  return StructureOf(op).role != NodeRole::kNone || FindModelOp(model, op) != nullptr ||
          model.functions.contains(op);
 }
 
@@ -105,7 +107,7 @@ absl::StatusOr<int> Scope::OutputIndex(const ModelNode& node, std::string_view n
   if (StructureOf(node.op).role != NodeRole::kNone) {
     return name == "output_true" || name == "value_index" ? 1 : index;
   }
-  if (const Op* op = FindModelOp(node.op)) {
+  if (const Op* op = FindModelOp(*model_, node.op)) {
     RETURN_IF_ERROR(op->parsed.status());
     const absl::StatusOr<int> position = op->parsed->OutputIndex(node.attrs, name, index);
     return position.ok() ? position

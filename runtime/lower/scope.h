@@ -55,7 +55,7 @@ class Scope {
 };
 
 // The op that a file means by `name`, or null.
-const Op* FindModelOp(std::string_view name);
+const Op* FindModelOp(const Model& model, std::string_view name);
 
 // Whether `op` is an op that Runnel runs, or one of the model's functions.
 bool IsSupported(const Model& model, std::string_view op);

@@ -3,7 +3,9 @@
 //
 //   Conv2D(Pad(x))                                  =>   Conv2D(x, explicit_paddings)
 //   MaxPool(Pad(Relu(x)))                           =>   MaxPool(Relu(x), explicit_paddings)
-//   BatchToSpaceND(Conv2D(SpaceToBatchND(x)))       =>   Conv2D(x, dilations, explicit_paddings)
+//   BatchToSpaceND(Conv2D(SpaceToBatchND(x)))       =>   _SpacedConv(x), which becomes a Conv2D
+//   with
+//                                                         dilations once its margins are known
 
 #include <algorithm>
 
@@ -20,16 +22,15 @@ bool AllOnes(const std::vector<int64_t>& values) {
   return std::ranges::count(values, 1) == std::ssize(values);
 }
 
-// Before and after, for the height and then the width, if `port` holds such sizes after `skip`
-// zeros at each end.
-std::optional<Dims> SpatialPads(Port port, int skip) {
+// Before and after, for the height and then the width, if `port` pads nothing else.
+std::optional<Dims> SpatialPads(Port port) {
   const std::optional<Dims> pads = ConstantInts(port);
-  if (!pads || port.shape() != Shape{2 + skip, 2}) return std::nullopt;
+  if (!pads || port.shape() != Shape{kRank, 2}) return std::nullopt;
   for (int i = 0; i < std::ssize(*pads); ++i) {
-    const bool spatial = i >= skip && i < skip + 4;
+    const bool spatial = i >= 2 && i < 6;
     if ((*pads)[i] < 0 || (*pads)[i] > (spatial ? INT32_MAX : 0)) return std::nullopt;
   }
-  return Dims(pads->begin() + skip, pads->begin() + skip + 4);
+  return Dims(pads->begin() + 2, pads->begin() + 6);
 }
 
 void ReadPadded(Node& node, const Node& padder, const Dims& pads) {
@@ -55,39 +56,34 @@ bool PadsLikeZeros(const Node& pool, const Node& pad, const Dims& pads) {
          std::max(pads[2], pads[3]) < window[2];
 }
 
-void FoldDilation(Graph& graph, Node& conv, const Node& split) {
-  Node* join = conv.only_reader();
+absl::Status FoldDilation(Graph& graph, const Node& conv, const Node& split) {
+  Node* const join = conv.only_reader();
   if (join == nullptr || !join->Is("BatchToSpaceND") || conv.attr("fusion").opaque != nullptr ||
-      !AllOnes(conv.attr("strides").ints) || !AllOnes(conv.attr("dilations").ints) ||
-      !join->types[0].shape) {
-    return;
+      !AllOnes(conv.attr("strides").ints) || !AllOnes(conv.attr("dilations").ints)) {
+    return absl::OkStatus();
   }
-  const std::optional<Dims> block = ConstantInts(split.inputs[1]);
-  std::optional<Dims> pads = SpatialPads(split.inputs[2], 0);
-  const std::optional<Dims> crops = SpatialPads(join->inputs[2], 0);
-  if (!block || block != ConstantInts(join->inputs[1]) || !pads || !crops ||
-      join->types[0].shape->size() == 0)
-    return;
-  for (int i = 0; i < 4; ++i) (*pads)[i] -= (*crops)[i];
-  if (std::ranges::min(*pads) < 0) return;
-  ReadPadded(conv, split, *pads);
-  conv.attrs.Set("dilations", std::vector<int64_t>{1, (*block)[0], (*block)[1], 1});
-  conv.types = join->types;
-  graph.Replace(join->output(), conv.output());
+  ASSIGN_OR_RETURN(Node* const spaced,
+                   Substitute(graph, *join, "_SpacedConv",
+                              {split.inputs[0], conv.inputs[1], split.inputs[1], split.inputs[2],
+                               join->inputs[1], join->inputs[2]},
+                              {{"depthwise", !conv.Is("Conv2D")}}));
+  spaced->name = conv.name;
+  spaced->label = absl::StrCat(split.label, "+", conv.label);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status FoldPadding(Graph& graph) {
-  for (const auto& node : graph.nodes()) {
+  for (Node* node : graph.Snapshot()) {
     const bool pool = node->Is("MaxPool") && IsFloatOp(*node) && IsChannelsLast(*node);
     if (!pool && (!IsTunedConvolution(*node) || node->Is("Conv3D"))) continue;
     if (node->attr("padding").strings[0] != "VALID") continue;
     const Node& source = *node->inputs[0].node;
-    if (source.Is("SpaceToBatchND") && !pool) FoldDilation(graph, *node, source);
+    if (source.Is("SpaceToBatchND") && !pool) RETURN_IF_ERROR(FoldDilation(graph, *node, source));
     if (!source.Is("Pad") && !(source.Is("PadV2") && ConstantFloat(source.inputs[2]) == 0.0F))
       continue;
-    const std::optional<Dims> pads = SpatialPads(source.inputs[1], 2);
+    const std::optional<Dims> pads = SpatialPads(source.inputs[1]);
     if (pads && (!pool || PadsLikeZeros(*node, source, *pads))) ReadPadded(*node, source, *pads);
   }
   graph.Tidy();

@@ -15,9 +15,10 @@ absl::Status RunPasses(Graph& graph, std::initializer_list<absl::Status (*)(Grap
 }  // namespace
 
 absl::Status OptimizeProgram(Graph& graph) {
-  return RunPasses(graph, {HoistProjections, FoldPadding, FuseEpilogues});
+  return RunPasses(graph, {FuseUpdates, HoistProjections, FoldPadding, FuseEpilogues});
 }
 
+// A fused Relu lets a pool take its padding.
 absl::Status OptimizePlan(Graph& graph) {
   return RunPasses(graph, {FuseLayerNorms, FoldTransposes, FuseEpilogues, FoldPadding,
                            TuneReductions, FuseElementwise, MergeBranches});

@@ -46,6 +46,7 @@ absl::Status FoldTransposes(Graph& graph);
 absl::Status FuseElementwise(Graph& graph);
 absl::Status FuseEpilogues(Graph& graph);
 absl::Status FuseLayerNorms(Graph& graph);
+absl::Status FuseUpdates(Graph& graph);
 absl::Status HoistProjections(Graph& graph);
 absl::Status MergeBranches(Graph& graph);
 absl::Status TuneReductions(Graph& graph);

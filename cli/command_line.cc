@@ -1,0 +1,261 @@
+// The command line's flags and help.
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <new>
+
+#include "cli/commands.h"
+
+namespace runnel::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+constexpr int kMaxThreads = 4096;
+constexpr double kMaxSeconds = 1e9;  // Still fits a count of nanoseconds.
+
+void AddList(CLI::App& command, const char* name, std::vector<std::string>& list, const char* form,
+             const char* help) {
+  // Not bound to `list`, since the library would then split a value in brackets at its commas.
+  command
+      .add_option_function<std::string>(
+          name, [&list](const std::string& word) { list.push_back(word); }, help)
+      ->trigger_on_parse()
+      ->option_text(form);
+}
+
+void AddSeconds(CLI::App& command, const char* name, double& seconds, const char* help) {
+  command.add_option(name, seconds, help)->check(CLI::Range(0.0, kMaxSeconds))->option_text("S");
+}
+
+void AddCount(CLI::App& command, const char* name, int64_t& count, const char* help) {
+  command.add_option(name, count, help)
+      ->check(CLI::Range(int64_t{1}, std::numeric_limits<int64_t>::max()))
+      ->option_text("N");
+}
+
+template <class Choice>
+void AddChoice(CLI::App& command, const char* name, Choice& chosen,
+               const std::map<std::string, Choice>& choices, const char* help) {
+  command
+      .add_option_function<std::string>(
+          name, [&chosen, choices](const std::string& word) { chosen = choices.at(word); }, help)
+      ->check(CLI::IsMember(choices))
+      ->option_text("MODE");
+}
+
+void AddModelFlags(CLI::App& command, Flags& flags) {
+  command.add_option("MODEL", flags.model, "A SavedModel folder, a GraphDef or a .meta file")
+      ->required()
+      ->option_text(" ");
+  command.add_option("--signature", flags.signature, "The SavedModel's signature to use")
+      ->option_text("NAME");
+  command.add_option("--tags", flags.tags, "The tags of the SavedModel's graph")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("A,B");
+}
+
+void AddSessionFlags(CLI::App& command, Flags& flags) {
+  AddModelFlags(command, flags);
+  AddList(command, "--feed", flags.feeds, "[NAME=]VALUE",
+          "An input: a .npy, .npz, CSV, TSV or JSON file, inline values, or @FILE for a file's "
+          "bytes as one string");
+  AddList(command, "--init", flags.inits, "NODE", "A node to run once, first");
+  command
+      .add_option("--restore", flags.restore, "Read the variables from a checkpoint or its folder")
+      ->option_text("PATH");
+  command
+      .add_option("--threads", flags.runtime.threads, "Threads to use (default: every CPU allowed)")
+      ->check(CLI::Range(0, kMaxThreads))
+      ->option_text("N");
+  command
+      .add_option("--memory-limit", flags.runtime.memory_limit,
+                  "Most memory for tensors, such as 512M")
+      ->transform(CLI::AsSizeValue(false))
+      ->option_text("SIZE");
+  AddSeconds(command, "--timeout", flags.timeout_seconds, "Fail a run after this many seconds");
+  AddChoice(
+      command, "--reclaim", flags.runtime.reclaim,
+      {{"background", Reclaim::kBackground}, {"inline", Reclaim::kInline}, {"off", Reclaim::kOff}},
+      "Who gives idle memory back: background (default), inline or off");
+  command.add_flag("--no-optimize", flags.no_optimize, "Run each op as the model states it");
+  command.add_flag("--onednn,!--no-onednn", flags.one_dnn,
+                   "Use oneDNN wherever it can run, or never");
+}
+
+void AddRunFlags(CLI::App& command, Flags& flags) {
+  AddSessionFlags(command, flags);
+  AddList(command, "--fetch", flags.fetches, "NAME[=FILE]",
+          "An output, to print or to write as .npy, .csv, .tsv or .json (default: all)");
+  AddList(command, "--target", flags.targets, "NODE", "A node to run for its effect");
+  AddCount(command, "--steps", flags.steps, "How many times to run (default: 1)");
+  command.add_option("--save", flags.save, "Write the variables to this folder at the end")
+      ->option_text("DIR");
+  AddList(command, "--expect", flags.expectations, "[NAME=]FILE",
+          "Fail unless this output matches the file");
+  command.add_option("--rtol", flags.rtol, "Relative tolerance of --expect (default: 1e-4)")
+      ->check(CLI::NonNegativeNumber)
+      ->option_text("R");
+  command.add_option("--atol", flags.atol, "Absolute tolerance of --expect (default: 1e-5)")
+      ->check(CLI::NonNegativeNumber)
+      ->option_text("A");
+  command.add_flag("--profile", flags.profile, "Print the time of each step");
+  command.add_option("--trace", flags.trace, "Write a Chrome trace, for Perfetto")
+      ->option_text("FILE");
+}
+
+void AddDataFlags(CLI::App& command, Flags& flags) {
+  constexpr int64_t kMaxBatch = 1 << 24;
+  AddSessionFlags(command, flags);
+  AddList(command, "--data", flags.data, "[NAME=]FILE",
+          "Samples, for one input or for all that are left: .npy, CSV or JSON Lines");
+  command
+      .add_option("--batch", flags.loader.batch_size,
+                  "Samples in a batch of each process (default: 32)")
+      ->check(CLI::Range(int64_t{1}, kMaxBatch))
+      ->option_text("N");
+  command
+      .add_option("--budget", flags.loader.cost_budget,
+                  "Instead, the most elements in a padded batch")
+      ->check(CLI::PositiveNumber)
+      ->option_text("N");
+}
+
+void AddDataCommands(CLI::App& app, Flags& flags, batch::Peers& peers) {
+  CLI::App& score = *app.add_subcommand("score", "Run a model on every sample of a data set");
+  AddDataFlags(score, flags);
+  AddList(score, "--fetch", flags.fetches, "[NAME=]FILE",
+          "Where to write an output, or all: .npy, .csv, .tsv or .jsonl (default: JSON Lines, "
+          "printed)");
+  score.callback([&] { Score(flags, peers); });
+  score.footer(R"(Examples:
+  runnel score model --data images.npy --fetch scores=scores.npy
+  runnel score model.pb --data texts.jsonl --feed keep_prob=1 --fetch results.csv)");
+
+  CLI::App& train = *app.add_subcommand("train", "Run a model's training step over a data set");
+  AddDataFlags(train, flags);
+  AddList(train, "--target", flags.train.targets, "NODE", "The training step");
+  train
+      .add_option("--loss", flags.train.loss,
+                  "The loss to report (default: a signature's only output)")
+      ->option_text("NAME");
+  AddCount(train, "--epochs", flags.train.epochs, "Passes over the data (default: 1)");
+  AddCount(train, "--steps", flags.train.max_steps,
+           "Stop once this many steps have been made in all");
+  train.add_option("--save", flags.save, "The folder to save to, and to resume from")
+      ->option_text("DIR");
+  AddSeconds(train, "--save-every", flags.train.save_seconds,
+             "Seconds between saves (default: 60)");
+  train.add_option("--seed", flags.loader.seed, "Of the shuffle (default: 0)")->option_text("N");
+  train.add_flag("!--no-shuffle", flags.loader.shuffle,
+                 "Take the samples by cost, and then in order");
+  train
+      .add_option("--randomness", flags.loader.randomness,
+                  "From 0 (default), for batches of like cost, to 1, for random ones")
+      ->check(CLI::Range(0.0, 1.0))
+      ->option_text("R");
+  AddChoice(
+      train, "--tail", flags.loader.tail,
+      {{"keep", batch::Tail::kKeep}, {"drop", batch::Tail::kDrop}, {"pad", batch::Tail::kPad}},
+      "For samples that do not fill a step: keep (default), drop or pad");
+  train.callback([&] { Train(flags, peers); });
+  train.footer(R"(Examples:
+  runnel train model --signature train --data samples.jsonl --epochs 5 --save tuned
+  runnel train model.pb --init init --target train --loss loss --data x=x.npy --data y=y.csv)");
+}
+
+void AddCommands(CLI::App& app, Flags& flags) {
+  CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save its outputs");
+  AddRunFlags(run, flags);
+  run.callback([&flags] { Run(flags); });
+  run.footer(R"(Examples:
+  runnel run model --feed images.npy
+  runnel run model.pb --feed x=data.csv --feed keep_prob=1 --fetch scores=scores.npy
+  runnel run model --feed 'x=[[1,2,3]]' --expect y=y.npy --rtol 1e-3
+
+NAME is a key of the signature, node:index, or node for output 0. It may be left out where the
+model has one input or one output.)");
+
+  CLI::App& inspect = *app.add_subcommand("inspect", "Show a model's inputs, outputs and ops");
+  AddModelFlags(inspect, flags);
+  inspect.add_flag("--json", flags.json, "Print JSON");
+  inspect.callback([&flags] { Inspect(flags); });
+  inspect.footer(R"(Examples:
+  runnel inspect model
+  runnel inspect model.pb --json)");
+
+  CLI::App& bench = *app.add_subcommand("bench", "Measure a model's latency, load time and memory");
+  AddRunFlags(bench, flags);
+  AddSeconds(bench, "--seconds", flags.seconds, "How long to measure (default: 3)");
+  bench.add_option("--callers", flags.callers, "Threads that call the model at once (default: 1)")
+      ->check(CLI::Range(1, kMaxThreads))
+      ->option_text("N");
+  AddSeconds(bench, "--idle", flags.idle_seconds,
+             "Wait this long at the end, and report memory again");
+  bench.add_flag("--json", flags.json, "Print JSON");
+  bench.callback([&flags] { Bench(flags); });
+  bench.footer(R"(Examples:
+  runnel bench model --threads 1 --profile
+  runnel bench model.pb --feed x=x.npy --callers 8 --idle 2 --json
+
+With no --feed, the inputs are made up, with 1 for each unknown size.)");
+
+  CLI::App& ops = *app.add_subcommand("ops", "List the ops that this build runs");
+  ops.callback([] {
+    for (const std::string& op : SupportedOps()) std::cout << op << '\n';
+  });
+  ops.footer("Example:\n  runnel ops | grep Conv");
+}
+
+int Execute(int argc, char** argv, batch::Peers* peers) {
+  // `bazel run` starts a program in a folder of its own.
+  if (const char* folder = std::getenv("BUILD_WORKING_DIRECTORY"))
+    std::filesystem::current_path(folder);
+
+  Flags flags;
+  CLI::App app("Runs TensorFlow models on the CPU, without TensorFlow.",
+               peers != nullptr ? "runnel-mpi" : "runnel");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.set_version_flag(
+      "--version", "runnel " + std::string(Version()) + " (" + std::string(InstructionSet()) + ")",
+      "Print the version, and the instruction set in use");
+  app.require_subcommand(0, 1);
+  batch::Peers alone;
+  if (peers == nullptr) AddCommands(app, flags);
+  AddDataCommands(app, flags, peers != nullptr ? *peers : alone);
+  app.footer(peers != nullptr ? R"(Example:
+  mpirun -n 2 runnel-mpi score model --data x.npy --fetch y.npy)"
+                              : R"(Examples:
+  runnel inspect model
+  runnel run model --feed x=x.npy --fetch y=y.npy
+  runnel bench --help)");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongUsage;
+  }
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int Main(int argc, char** argv, batch::Peers* peers) try {
+  return Execute(argc, argv, peers);
+} catch (const std::bad_alloc&) {
+  std::cerr << "runnel: out of memory\n";
+  return kFailure;
+} catch (const std::exception& error) {
+  std::cerr << "runnel: " << Printable(error.what()) << '\n';
+  return kFailure;
+}
+
+}  // namespace runnel::cli

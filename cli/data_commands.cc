@@ -1,0 +1,155 @@
+// `runnel score` and `runnel train`.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <iostream>
+#include <list>
+#include <map>
+
+#include "absl/strings/str_format.h"
+#include "batch/results.h"
+#include "batch/score.h"
+#include "batch/train.h"
+#include "cli/commands.h"
+#include "cli/job.h"
+#include "tensor_io/refusal.h"
+#include "tensor_io/tensor_file.h"
+
+namespace runnel::cli {
+namespace {
+
+// One line on standard error that is redrawn in place, if that is a terminal.
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool wanted) : shown_(wanted && isatty(STDERR_FILENO) != 0) {}
+  ~ProgressBar() { Clear(); }
+
+  void Show(int64_t done, int64_t total) {
+    constexpr int kWidth = 40;
+    constexpr auto kInterval = std::chrono::milliseconds(100);
+    if (!shown_ || Clock::now() < drawn_ + kInterval) return;
+    drawn_ = Clock::now();
+    std::cerr << absl::StrFormat("\r[%-*s] %d of %d", kWidth,
+                                 std::string(kWidth * done / total, '#'), done, total);
+  }
+
+  void Clear() const {
+    if (shown_) std::cerr << "\r\x1B[K";
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const bool shown_;
+  Clock::time_point drawn_;
+};
+
+batch::Task LoadTask(const Flags& flags, batch::Peers& peers, ProgressBar& bar) {
+  batch::Task task{.session = LoadSession(flags),
+                   .peers = peers,
+                   .loader = flags.loader,
+                   .run = OptionsOf(flags),
+                   .progress = [&bar](int64_t done, int64_t total) { bar.Show(done, total); }};
+  task.constants = ReadFeeds(flags, task.session);
+  return task;
+}
+
+// A file with no name before it gives whatever inputs the call still lacks.
+void AddData(const Flags& flags, batch::Task& task, const std::vector<std::string>& fetches,
+             const std::vector<std::string>& targets) {
+  if (flags.data.empty()) io::Refuse("give the samples with --data");
+  std::string unnamed;
+  for (const std::string& word : flags.data) {
+    const auto [name, file] = NameAndValue(word);
+    if (!name.empty()) {
+      task.data.Add(file, {task.session.Describe(name)});
+    } else if (!std::exchange(unnamed, file).empty()) {
+      io::Refuse("say which input ", file, " is for, as in NAME=", file);
+    }
+  }
+  if (unnamed.empty()) return;
+  const std::vector<TensorInfo> missing = task.Missing(fetches, targets);
+  if (missing.empty()) io::Refuse("no input is left for ", unnamed);
+  task.data.Add(unnamed, missing);
+}
+
+std::atomic<bool> stop_requested = false;
+
+// A second signal ends the process at once, which still leaves the last save whole.
+void StopOnSignals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+void Score(const Flags& flags, batch::Peers& peers) {
+  std::vector<std::string> fetches;
+  std::map<std::string, std::vector<batch::ResultFile::Column>> columns;  // By file.
+  const auto add = [&](const std::string& name, const std::string& file) {
+    columns[file].push_back({name, fetches.size()});
+    fetches.push_back(name);
+  };
+  const bool prints =
+      flags.fetches.empty() || !std::ranges::all_of(flags.fetches, [](const std::string& word) {
+        return word.find_first_of("=.") != word.npos;
+      });
+  ProgressBar bar(peers.rank() == 0 && !(prints && isatty(STDOUT_FILENO) != 0));
+  batch::Task task = LoadTask(flags, peers, bar);
+  for (const std::string& word :
+       flags.fetches.empty() ? std::vector<std::string>(1) : flags.fetches) {
+    if (const size_t equals = word.find('='); equals != std::string::npos) {
+      add(word.substr(0, equals), word.substr(equals + 1));
+    } else if (word.empty() || word.ends_with(".jsonl") || io::HasTensorExtension(word)) {
+      for (const TensorInfo& output : task.session.signature().outputs) add(output.name, word);
+    } else {
+      add(word, "");
+    }
+  }
+  AddData(flags, task, fetches, {});
+  task.session.Prepare(task.Spec(fetches));  // Any mistake shows before a file is emptied.
+
+  std::list<batch::ResultFile> files;
+  for (const auto& [file, list] : columns) {
+    for (const std::string& word : flags.data) {
+      if (std::error_code ignored;
+          std::filesystem::equivalent(file, NameAndValue(word).second, ignored)) {
+        io::Refuse(file, " holds the data; write the results elsewhere");
+      }
+    }
+    if (peers.rank() == 0) files.emplace_back(file, list);
+  }
+  batch::Score(task, fetches, [&](std::span<const batch::Sample> results) {
+    for (batch::ResultFile& file : files) file.Append(results);
+  });
+}
+
+void Train(const Flags& flags, batch::Peers& peers) {
+  ProgressBar bar(peers.rank() == 0);
+  batch::Task task = LoadTask(flags, peers, bar);
+  batch::TrainOptions options = flags.train;
+  options.folder = flags.save;
+  options.stop = &stop_requested;
+  options.report = [&](const std::string& line) {
+    bar.Clear();
+    std::cout << Printable(line) << '\n' << std::flush;
+  };
+  if (options.loss.empty() && options.targets.empty()) {
+    const Signature signature = task.session.signature();
+    if (!signature.name.empty() && signature.outputs.size() == 1)
+      options.loss = signature.outputs[0].name;
+  }
+  AddData(flags, task, std::vector<std::string>(options.loss.empty() ? 0 : 1, options.loss),
+          options.targets);
+  StopOnSignals();
+  if (!batch::Train(task, options) && peers.rank() == 0)
+    throw Error(ErrorCode::kCancelled, "a signal stopped the training");
+}
+
+}  // namespace runnel::cli

@@ -1,0 +1,200 @@
+#include "kernels/dnnl/primitives.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "core/cpu.h"
+#include "kernels/dnnl/stream.h"
+#include "kernels/environment.h"
+
+namespace runnel::internal {
+namespace {
+
+using Layout = dnnl::memory::desc;
+using Sizes = dnnl::memory::dims;
+
+// A primitive costs about 2 µs a call, and a millisecond or so to generate.
+constexpr double kMinFlops = 2e6;
+
+// oneDNN does not tell how much code it generated. It maps 256 KB for a kernel and touches part.
+constexpr size_t kPrimitiveBytes = size_t{128} << 10;
+
+Layout Floats(const Sizes& sizes, const Sizes& strides) {
+  return {sizes, dnnl::memory::data_type::f32, strides};
+}
+Layout AnyFloats(const Sizes& sizes) {
+  return {sizes, dnnl::memory::data_type::f32, dnnl::memory::format_tag::any};
+}
+
+// A dense tensor of `shape`, which oneDNN knows with its dimensions in `order`.
+Layout Dense(const Shape& shape, const std::vector<int>& order) {
+  Sizes sizes;
+  Sizes strides;
+  for (const int axis : order) {
+    sizes.push_back(shape[axis]);
+    strides.push_back(shape.size(axis + 1, shape.rank()));
+  }
+  return Floats(sizes, strides);
+}
+
+Layout ChannelsLast(const Shape& shape) {
+  std::vector<int> order = {0, shape.rank() - 1};
+  for (int axis = 1; axis + 1 < shape.rank(); ++axis) order.push_back(axis);
+  return Dense(shape, order);
+}
+
+Sizes PerAxis(const Window& window, int64_t WindowAxis::* field, int64_t less = 0) {
+  Sizes sizes;
+  for (const WindowAxis& axis : window.axes) sizes.push_back(axis.*field - less);
+  return sizes;
+}
+
+dnnl::primitive_attr Attributes(const Epilogue* epilogue) {
+  dnnl::post_ops after;
+  if (epilogue != nullptr) {
+    const Fusion& fusion = epilogue->fusion();
+    if (epilogue->has_addend()) after.append_sum();
+    if (fusion.low != -INFINITY || fusion.high != INFINITY)
+      after.append_eltwise(dnnl::algorithm::eltwise_clip, fusion.low, fusion.high);
+  }
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(
+      dnnl::scratchpad_mode::user);  // The only mode safe across threads.
+  attributes.set_post_ops(after);
+  return attributes;
+}
+
+bool IsTuned(const dnnl::primitive_desc& description) {
+  return description && !absl::StrContains(description.impl_info_str(), "ref");
+}
+
+dnnl::memory Wrap(const Layout& layout, const void* data) {
+  return {layout, OneDnnEngine(), const_cast<void*>(data)};
+}
+
+// The weights, which are laid out as `plain`, scaled and in the primitive's layout. Neighbouring
+// output channels are `channel_step` apart.
+absl::StatusOr<Value> PackWeights(OpBuilder& op, const Layout& plain, const Layout& wanted,
+                                  const Value& scale, int64_t channel_step) {
+  const Value& source = *op.constant(1);
+  const Environment& environment = op.environment();
+  const auto pack = [&]() -> absl::StatusOr<Value> {
+    Value scaled = source;
+    if (scale.has_value()) {
+      ASSIGN_OR_RETURN(scaled, source.Copy(environment.allocator));
+      const std::span<const float> factors = scale.elements<float>();
+      for (float *at = scaled.data<float>(), *end = at + scaled.size(); at < end;) {
+        for (const float factor : factors) {
+          for (int64_t i = 0; i < channel_step; ++i) *at++ *= factor;
+        }
+      }
+    }
+    ASSIGN_OR_RETURN(Value packed,
+                     Value::Allocate(DType::kUint8, {static_cast<int64_t>(wanted.get_size())},
+                                     environment.allocator));
+    dnnl::memory from = Wrap(plain, scaled.data());
+    dnnl::memory to = Wrap(wanted, packed.data());
+    dnnl::reorder(from, to).execute(OneDnnStream(*environment.pool).get(), from, to);
+    return packed;
+  };
+  std::string key = "onednn";
+  for (Layout layout : {plain, wanted})
+    std::ranges::copy(layout.get_blob(), std::back_inserter(key));
+  key.append(scale.data<char>(), scale.bytes());
+  return op.Pack({&source}, std::move(key), pack);
+}
+
+Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Value& weights,
+              std::optional<Epilogue> epilogue) {
+  op.Scratch(static_cast<int64_t>(description.scratchpad_desc().get_size()));
+  op.Holds(kPrimitiveBytes);
+  return [=, primitive = dnnl::primitive(description), source = description.src_desc(),
+          result = description.dst_desc(), packed = description.weights_desc(0),
+          bias = description.weights_desc(1),
+          scratch = description.scratchpad_desc()](const Call& call) {
+    std::unordered_map<int, dnnl::memory> arguments = {{DNNL_ARG_SRC, Wrap(source, call.in(0))},
+                                                       {DNNL_ARG_DST, Wrap(result, call.out(0))}};
+    if (scratch.get_size() > 0) arguments[DNNL_ARG_SCRATCHPAD] = Wrap(scratch, call.scratch());
+    if (epilogue) {
+      const Finish finish = epilogue->For(call);
+      arguments[DNNL_ARG_WEIGHTS] = Wrap(packed, weights.data());
+      if (finish.bias != nullptr) arguments[DNNL_ARG_BIAS] = Wrap(bias, finish.bias);
+      if (finish.addend != nullptr && finish.addend != call.out<float>(0)) {
+        std::copy_n(finish.addend, result.get_size() / sizeof(float), call.out<float>(0));
+      }
+    }
+    primitive.execute(OneDnnStream(call.pool()).get(), arguments);
+  };
+}
+
+}  // namespace
+
+// On AVX2 Runnel's own kernels measure faster; see docs/performance.md.
+bool UseOneDnn(const OpBuilder& op, double flops) {
+  return op.environment().one_dnn.value_or(BestIsa() == Isa::kAvx512 && flops >= kMinFlops) &&
+         op.shape(0).size() > 0;
+}
+
+absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv) {
+  const Window& window = conv.window;
+  const int axes = static_cast<int>(window.axes.size());
+  const Shape filter = Shape(PerAxis(window, &WindowAxis::size)) +
+                       Shape{conv.group_inputs(), conv.groups, conv.group_outputs()};
+  std::vector<int> order = {axes + 1, axes + 2, axes};  // Groups, outputs, inputs, and then taps.
+  if (conv.groups == 1) order.erase(order.begin());
+  for (int axis = 0; axis < axes; ++axis) order.push_back(axis);
+  const Layout plain = Dense(filter, order);
+
+  const Epilogue epilogue(op);
+  const Fusion& fusion = epilogue.fusion();
+  const OneDnnStream planning(*op.environment().pool);
+  const dnnl::convolution_forward::primitive_desc description(
+      OneDnnEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+      ChannelsLast(window.InputShape()), AnyFloats(plain.get_dims()),
+      fusion.bias.has_value() ? Floats({conv.output_channels}, {1}) : Layout(),
+      ChannelsLast(conv.OutputShape()), PerAxis(window, &WindowAxis::stride),
+      PerAxis(window, &WindowAxis::dilation, 1), PerAxis(window, &WindowAxis::pad_before),
+      PerAxis(window, &WindowAxis::pad_after), Attributes(&epilogue), /*allow_empty=*/true);
+  if (!IsTuned(description)) return Kernel();
+  ASSIGN_OR_RETURN(const Value weights,
+                   PackWeights(op, plain, description.weights_desc(), fusion.scale, 1));
+  return Launch(op, description, weights, epilogue);
+}
+
+absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product) {
+  const Epilogue epilogue(op);
+  const Fusion& fusion = epilogue.fusion();
+  if (product.batch_b.size() != 1 ||
+      fusion.permute_a.size() + fusion.permute_b.size() + fusion.permute_result.size() > 0)
+    return Kernel();
+  const int64_t m = product.batch.size() * product.m;
+  const int64_t k = product.k;
+  const int64_t n = product.n;
+  const OneDnnStream planning(*op.environment().pool);
+  const dnnl::matmul::primitive_desc description(
+      OneDnnEngine(), Floats({m, k}, {k, 1}), AnyFloats({k, n}),
+      fusion.bias.has_value() ? Floats({1, n}, {n, 1}) : Layout(), Floats({m, n}, {n, 1}),
+      Attributes(&epilogue), /*allow_empty=*/true);
+  if (!IsTuned(description)) return Kernel();
+  const Layout plain = Floats({k, n}, product.transpose_b ? Sizes{1, k} : Sizes{n, 1});
+  ASSIGN_OR_RETURN(const Value weights, PackWeights(op, plain, description.weights_desc(),
+                                                    fusion.scale, product.transpose_b ? k : 1));
+  return Launch(op, description, weights, epilogue);
+}
+
+absl::StatusOr<Kernel> OneDnnPool(OpBuilder& op, const Window& window, bool maximum) {
+  const OneDnnStream planning(*op.environment().pool);
+  const dnnl::pooling_forward::primitive_desc description(
+      OneDnnEngine(), dnnl::prop_kind::forward_inference,
+      maximum ? dnnl::algorithm::pooling_max : dnnl::algorithm::pooling_avg_exclude_padding,
+      ChannelsLast(window.InputShape()), ChannelsLast(window.OutputShape(window.channels)),
+      PerAxis(window, &WindowAxis::stride), PerAxis(window, &WindowAxis::size),
+      PerAxis(window, &WindowAxis::dilation, 1), PerAxis(window, &WindowAxis::pad_before),
+      PerAxis(window, &WindowAxis::pad_after), Attributes(nullptr), /*allow_empty=*/true);
+  return IsTuned(description) ? Launch(op, description, {}, std::nullopt) : Kernel();
+}
+
+}  // namespace runnel::internal

@@ -1,0 +1,113 @@
+#include "core/thread_pool.h"
+
+#include <gmock/gmock.h>
+#include <xmmintrin.h>
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <future>
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include "core/cpu.h"
+
+namespace runnel::internal {
+namespace {
+
+// Sums 0 to 99 in chunks, each of which nests another loop.
+int64_t NestedSum(ThreadPool& pool) {
+  std::atomic<int64_t> sum = 0;
+  pool.ForEachChunk(10, [&](int64_t tens, int) {
+    pool.ForEachChunk(10, [&](int64_t ones, int) { sum += 10 * tens + ones; });
+  });
+  return sum;
+}
+
+class PoolOfSize : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Threads, PoolOfSize, testing::Values(1, 2, 4));
+
+TEST_P(PoolOfSize, RunsEachChunkOnceAndNeverSharesALane) {
+  ThreadPool pool({.threads = GetParam()});
+  for (int count = 0; count < 200; ++count) {
+    std::vector<int> runs(count);
+    std::vector<int> by_lane(GetParam());  // Not atomic: sharing a lane is a data race.
+    pool.ForEachChunk(count, [&](int64_t chunk, int lane) {
+      ++runs[chunk];
+      ++by_lane.at(lane);
+    });
+    ASSERT_EQ(std::ranges::count(runs, 1), count);
+  }
+}
+
+TEST_P(PoolOfSize, ServesMoreCallersThanWorkers) {
+  ThreadPool pool({.threads = GetParam()});
+  std::vector<std::future<void>> callers(6);
+  for (auto& caller : callers) {
+    caller = std::async(std::launch::async, [&] {
+      for (int i = 0; i < 200; ++i) ASSERT_EQ(NestedSum(pool), 4950);
+    });
+  }
+}
+
+TEST_P(PoolOfSize, PassesAnExceptionToTheOwner) {
+  ThreadPool pool({.threads = GetParam()});
+  const auto fail = [](int64_t chunk, int) {
+    if (chunk == 7) throw std::length_error("too long");
+  };
+  EXPECT_THROW(pool.ForEachChunk(8, fail), std::length_error);
+  EXPECT_EQ(NestedSum(pool), 4950);
+}
+
+TEST(ThreadPool, WakesASleepingWorkerWithDenormalsFlushed) {
+  ThreadPool pool({.threads = 2});
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  std::promise<uint32_t> mode;
+  std::once_flag once;
+  pool.ForEachChunk(2, [&, helped = mode.get_future().share()](int64_t, int lane) {
+    if (lane == 1) std::call_once(once, [&] { mode.set_value(_mm_getcsr()); });
+    if (lane == 0) {
+      EXPECT_NE(helped.get() & _MM_FLUSH_ZERO_ON, 0);
+    }
+  });
+}
+
+TEST(FlushDenormals, RestoresTheCallersMode) {
+  const uint32_t before = _mm_getcsr();
+  {
+    const FlushDenormals flush;
+    EXPECT_NE(_mm_getcsr(), before);
+  }
+  EXPECT_EQ(_mm_getcsr(), before);
+}
+
+class InlineHost : public HostPool {
+  void Schedule(std::function<void()> task) override { task(); }
+};
+
+class LateHost : public HostPool {
+ public:
+  void Schedule(std::function<void()> task) override { tasks.push_back(std::move(task)); }
+  std::vector<std::function<void()>> tasks;
+};
+
+TEST(ThreadPool, WorksOnAHostThatRunsTasksInline) {
+  ThreadPool pool({.threads = 3, .host = std::make_shared<InlineHost>()});
+  EXPECT_FALSE(pool.has_workers());
+  EXPECT_EQ(NestedSum(pool), 4950);
+}
+
+TEST(ThreadPool, WorksOnAHostThatRunsTasksAfterThePoolIsGone) {
+  const auto host = std::make_shared<LateHost>();
+  {
+    ThreadPool pool({.threads = 3, .host = host});
+    EXPECT_EQ(NestedSum(pool), 4950);
+  }
+  EXPECT_EQ(host->tasks.size(), 2);
+  for (const auto& task : host->tasks) task();
+}
+
+}  // namespace
+}  // namespace runnel::internal

@@ -1,0 +1,67 @@
+// The errors and quirks of kernels/array. tests/oracle checks the ordinary results.
+
+#include "runnel/testing.h"
+
+namespace runnel::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+TEST(Reshape, NamesBothShapes) {
+  EXPECT_THAT(Op("Reshape").Run(Ones({2, 3}), Ints({4, -1})),
+              FailsWith(AllOf(HasSubstr("[2,3]"), HasSubstr("[4,?]"))));
+}
+
+TEST(GatherV2, RefusesAnIndexPastTheEnd) {
+  EXPECT_THAT(Op("GatherV2").Run(Ones({4, 2}), Ints({4}), Scalar(0)),
+              FailsWith(HasSubstr("index 4")));
+}
+
+TEST(GatherNd, NamesATupleThatMisses) {
+  EXPECT_THAT(Op("GatherNd").Run(Ones({2, 2}), Ints({1, 2}, {1, 2})),
+              FailsWith(HasSubstr("[1,2]")));
+}
+
+TEST(StridedSlice, FollowsAnIndexThatChangesBetweenRuns) {
+  Graph g;
+  const std::string i = g.Input("i", DType::kInt32);
+  const std::string row =
+      g.Op("StridedSlice", {Iota({3, 2}), i, i, Ints({1})}, {{"shrink_axis_mask", 1}});
+  const Session session = g.Load();
+  EXPECT_THAT(TryRun(session, {{i, Ints({1})}}, {row}), Is(Floats({2, 3})));
+  EXPECT_THAT(TryRun(session, {{i, Ints({-1})}}, {row}), Is(Floats({4, 5})));
+  EXPECT_THAT(TryRun(session, {{i, Ints({3})}}, {row}), FailsWith(HasSubstr("index 3")));
+}
+
+TEST(StridedSlice, TakesExtremeBoundsAndStrides) {
+  EXPECT_THAT(
+      Op("StridedSlice").Run(Iota({4}), Longs({INT64_MAX}), Longs({INT64_MIN}), Longs({INT64_MIN})),
+      Is(Floats({3})));
+}
+
+TEST(Transpose, CoversPartialTiles) {
+  constexpr int kRows = 67;
+  constexpr int kColumns = 133;
+  Tensor expected(DType::kFloat32, {kColumns, kRows});
+  for (int i = 0; float& x : expected.mutable_values<float>()) {
+    const int source = i % kRows * kColumns + i / kRows;
+    x = static_cast<float>(source);
+    ++i;
+  }
+  EXPECT_THAT(Op("Transpose").Run(Iota({kRows, kColumns}), Ints({1, 0})), Is(expected));
+}
+
+TEST(Tile, RefusesASizeThatOverflows) {
+  EXPECT_THAT(Op("Tile").Run(Ones({4}), Longs({int64_t{1} << 62})),
+              FailsWith(ErrorCode::kResourceExhausted));
+}
+
+TEST(DynamicStitch, KeepsTheLastWriteAndZeroesGaps) {
+  EXPECT_THAT(
+      Op("DynamicStitch", {{"N", 2}}).Run(Ints({0, 2}), Ints({2}), Floats({1, 2}), Floats({3})),
+      Is(Floats({1, 0, 3})));
+}
+
+}  // namespace
+}  // namespace runnel::testing

@@ -1,0 +1,42 @@
+load("//tools:rules.bzl", "runnel_library", "runnel_test")
+
+# A cap above what the processor has is the same as none.
+[
+    runnel_test(
+        name = isa.replace(".", "") + "_test",
+        size = "medium",
+        env = {"RUNNEL_MAX_ISA": isa},
+        tags = ["asan"],
+        deps = [":cases"],
+    )
+    for isa in [
+        "sse4.2",
+        "avx2",
+        "avx512",
+    ]
+]
+
+runnel_library(
+    name = "cases",
+    testonly = True,
+    srcs = ["dense_test.cc"],
+    copts = ["-O0"],
+    deps = ["//tests/harness"],
+    alwayslink = True,
+)
+
+sh_test(
+    name = "separate_symbols_test",
+    size = "small",
+    srcs = ["separate_symbols_test.sh"],
+    args = [
+        "sse42",
+        "avx2",
+        "avx512",
+    ],
+    data = [
+        "//kernels/simd:avx2",
+        "//kernels/simd:avx512",
+        "//kernels/simd:sse42",
+    ],
+)

@@ -1,0 +1,69 @@
+// The errors and quirks of kernels/nn. tests/oracle checks the ordinary results.
+
+#include "runnel/testing.h"
+
+namespace runnel::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+TEST(MatMul, NamesInnerSizesThatDiffer) {
+  EXPECT_THAT(Op("MatMul").Run(Ones({2, 3}), Ones({4, 2})),
+              FailsWith(HasSubstr("a is [2,3], b is [4,2]")));
+}
+
+TEST(Conv2D, NamesChannelsThatDiffer) {
+  const Op conv("Conv2D", {{"strides", {1, 1, 1, 1}}, {"padding", "SAME"}});
+  EXPECT_THAT(conv.Run(Ones({1, 2, 2, 3}), Ones({1, 1, 2, 1})),
+              FailsWith(AllOf(HasSubstr("[1,2,2,3]"), HasSubstr("[1,1,2,1]"))));
+}
+
+TEST(Conv2D, RefusesAStrideOfZero) {
+  const Op conv("Conv2D", {{"strides", {1, 0, 1, 1}}, {"padding", "SAME"}});
+  EXPECT_THAT(conv.Run(Ones({1, 2, 2, 1}), Ones({1, 1, 1, 1})),
+              FailsWith(HasSubstr("strides [1,0,1,1]")));
+}
+
+TEST(Conv2DBackpropInput, TakesHeightAndWidthAlone) {
+  const Op spread("Conv2DBackpropInput", {{"strides", {1, 2, 2, 1}}, {"padding", "VALID"}});
+  EXPECT_THAT(spread.Run(Ints({1, 4}), Floats({1, 2, 1, 1}, {1, 2}), Floats({1, 1, 2, 1}, {1, 10})),
+              Is(Floats({1, 1, 4, 1}, {1, 2, 10, 20})));
+}
+
+TEST(Conv2DBackpropFilter, KeepsGroupsApart) {
+  const Op gradient("Conv2DBackpropFilter", {{"strides", {1, 1, 1, 1}}, {"padding", "VALID"}});
+  EXPECT_THAT(gradient.Run(Floats({1, 1, 1, 4}, {1, 2, 3, 4}), Ints({1, 1, 2, 2}),
+                           Floats({1, 1, 1, 2}, {1, 10})),
+              Is(Floats({1, 1, 2, 2}, {1, 30, 2, 40})));
+}
+
+TEST(AvgPool, SkipsThePaddingOfAVastWindow) {
+  const Op pool(
+      "AvgPool",
+      {{"ksize", {1, 1 << 30, 1 << 30, 1}}, {"strides", {1, 2, 2, 1}}, {"padding", "SAME"}});
+  EXPECT_THAT(pool.Run(Iota({1, 2, 2, 1})), Is(Floats({1, 1, 1, 1}, {1.5})));
+}
+
+TEST(BatchNormWithGlobalNormalization, ScalesOnlyWhenAsked) {
+  for (const bool scale : {false, true}) {
+    const Op norm("BatchNormWithGlobalNormalization",
+                  {{"variance_epsilon", 1.0}, {"scale_after_normalization", scale}});
+    EXPECT_THAT(
+        norm.Run(Floats({1, 1, 1, 1}, {7}), Floats({1}), Floats({3}), Floats({10}), Floats({2})),
+        IsNear(Floats({1, 1, 1, 1}, {scale ? 16.0F : 13.0F})));
+  }
+}
+
+TEST(Einsum, NamesALabelThatNoInputHas) {
+  EXPECT_THAT(Op("Einsum", {{"equation", "ij->ik"}}).Run(Ones({2, 2})),
+              FailsWith(HasSubstr("\"k\"")));
+}
+
+TEST(SparseSoftmaxCrossEntropyWithLogits, RefusesALabelThatIsNoClass) {
+  EXPECT_THAT(Op("SparseSoftmaxCrossEntropyWithLogits").Run(Ones({1, 3}), Ints({3})),
+              FailsWith(HasSubstr("index 3")));
+}
+
+}  // namespace
+}  // namespace runnel::testing

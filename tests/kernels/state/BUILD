@@ -1,0 +1,13 @@
+load("//tools:rules.bzl", "runnel_test")
+
+runnel_test(
+    name = "state_test",
+    srcs = glob(["*.cc"]),
+    deps = [
+        "//kernels/state",
+        "//proto:checkpoint",
+        "//tests/fixtures",
+        "//tests/harness",
+        "@runnel_deps//:snappy",
+    ],
+)

@@ -1,0 +1,30 @@
+load("//tools:rules.bzl", "runnel_library", "runnel_test")
+
+runnel_library(
+    name = "cases",
+    testonly = True,
+    srcs = ["cases.cc"],
+    hdrs = ["cases.h"],
+    data = glob(["*.cases"]),
+    deps = [
+        "//tests/harness",
+        "@runnel_deps//:zlib",
+    ],
+)
+
+runnel_test(
+    name = "oracle_test",
+    size = "medium",
+    srcs = ["oracle_test.cc"],
+    deps = [":cases"],
+)
+
+runnel_test(
+    name = "odd_input_test",
+    size = "medium",
+    srcs = ["odd_input_test.cc"],
+    deps = [
+        ":cases",
+        "//proto:graph",
+    ],
+)

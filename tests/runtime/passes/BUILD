@@ -1,0 +1,9 @@
+load("//tools:rules.bzl", "runnel_test")
+
+runnel_test(
+    name = "passes_test",
+    size = "medium",
+    srcs = glob(["*.cc"]),
+    tags = ["asan"],
+    deps = ["//tests/harness"],
+)

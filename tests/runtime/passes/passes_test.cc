@@ -1,0 +1,256 @@
+// Optimised against plain: each pass on its pattern, and all of them on seeded random graphs.
+
+#include <algorithm>
+#include <random>
+
+#include "runnel/profile.h"
+#include "runnel/testing.h"
+
+namespace runnel::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::UnorderedElementsAre;
+
+// Checks the optimised graph's results against the plain one's, and returns the ops of its steps.
+std::vector<std::string> Steps(const Graph& g, const Tensor& x,
+                               const std::vector<std::string>& fetches, int threads = 1) {
+  std::vector<TensorMatcher> expected;
+  for (const Tensor& plain : g.Load({.threads = 1, .optimize = false}).Run({{"x", x}}, fetches))
+    expected.push_back(IsNear(plain, {1e-4, 1e-4}));
+  Profile profile;
+  EXPECT_THAT(
+      Outcome{g.Load({.threads = threads}).Run({{"x", x}}, fetches, {}, {.profile = &profile})},
+      Yields(expected));
+  std::vector<std::string> ops;
+  for (const StepProfile& step : profile.Steps()) ops.push_back(step.op);
+  return ops;
+}
+
+std::string Conv(Graph& g, const std::string& x, const char* padding, int64_t channels = 4,
+                 uint32_t seed = 1) {
+  return g.Op("Conv2D", {x, Random({3, 3, channels, channels}, seed)},
+              {{"strides", {1, 1, 1, 1}}, {"padding", padding}});
+}
+
+TEST(FuseEpilogues, TakesBiasBatchNormResidualAndRelu) {
+  Graph g;
+  const auto biased = g.Op("BiasAdd", {Conv(g, g.Input("x"), "SAME"), Random({4}, 2)});
+  const auto normal =
+      g.Op("FusedBatchNormV3", {biased, Random({4}, 3), Random({4}, 4), Random({4}, 5), Iota({4})},
+           {{"is_training", false}, {"epsilon", 0.5}, {"U", DType::kFloat32}});
+  EXPECT_THAT(Steps(g, Random({2, 5, 5, 4}), {g.Op("Relu", {g.Op("AddV2", {"x", normal})})}),
+              ElementsAre("Conv2D+BiasAdd+FusedBatchNormV3+AddV2+Relu"));
+}
+
+TEST(FuseEpilogues, StopsAtATensorThatIsFetched) {
+  Graph g;
+  const auto biased = g.Op("BiasAdd", {Conv(g, g.Input("x"), "SAME"), Random({4})});
+  EXPECT_THAT(Steps(g, Random({1, 5, 5, 4}), {biased, g.Op("Relu", {biased})}),
+              UnorderedElementsAre("Conv2D+BiasAdd", "Relu"));
+}
+
+TEST(FuseEpilogues, LooksPastAReshape) {
+  Graph g;
+  const auto heads =
+      g.Op("Reshape", {g.Op("MatMul", {g.Input("x"), Random({5, 6})}), Ints({-1, 2, 3})});
+  EXPECT_THAT(Steps(g, Random({4, 5}),
+                    {g.Op("Mul", {g.Op("AddV2", {heads, Random({2, 3})}), Random({3})})}),
+              ElementsAre("MatMul+AddV2+Mul"));
+}
+
+TEST(FoldPadding, MovesPadIntoAConvolutionAndIntoAMaximumOfNonNegatives) {
+  Graph g;
+  const auto pad = [&](const std::string& x) {
+    return g.Op("Pad", {x, Ints({4, 2}, {0, 0, 1, 0, 1, 1, 0, 0})});
+  };
+  const auto pool = [&](const std::string& x) {
+    return g.Op("MaxPool", {pad(x)},
+                {{"ksize", {1, 2, 2, 1}}, {"strides", {1, 1, 1, 1}}, {"padding", "VALID"}});
+  };
+  const auto y = Conv(g, pad(g.Input("x")), "VALID");
+  EXPECT_THAT(Steps(g, Random({1, 5, 5, 4}), {pool(g.Op("Relu", {y}))}),
+              UnorderedElementsAre("Pad+Conv2D+Relu", "Pad+MaxPool"));
+  EXPECT_THAT(Steps(g, Random({1, 5, 5, 4}), {pool(y)}),
+              UnorderedElementsAre("Pad+Conv2D", "Pad", "MaxPool"));
+}
+
+TEST(FoldPadding, MakesADilatedConvolutionWithItsEpilogue) {
+  Graph g;
+  const auto split =
+      g.Op("SpaceToBatchND", {g.Input("x"), Ints({2, 2}), Ints({2, 2}, {2, 3, 2, 3})});
+  const auto joined =
+      g.Op("BatchToSpaceND", {Conv(g, split, "VALID"), Ints({2, 2}), Ints({2, 2}, {0, 1, 0, 1})});
+  EXPECT_THAT(Steps(g, Random({2, 7, 7, 4}), {g.Op("Relu", {joined})}),
+              ElementsAre("SpaceToBatchND+Conv2D+Relu"));
+}
+
+TEST(FoldTransposes, LeavesAttentionWithTwoProductsAndASoftmax) {
+  Graph g;
+  const auto einsum = [&](const char* equation, const std::string& a) {
+    return g.Op("Einsum", {a, "x"}, {{"equation", equation}});
+  };
+  const auto y =
+      einsum("acbe,aecd->abcd", g.Op("Softmax", {einsum("aecd,abcd->acbe", g.Input("x"))}));
+  EXPECT_THAT(Steps(g, Random({1, 9, 3, 5}), {y}),
+              UnorderedElementsAre("Einsum", "Softmax", "Einsum"));
+}
+
+class LayerNorm : public ::testing::Test {
+ protected:
+  std::string Mean(const std::string& x, int axis = -1, bool keep = true) {
+    return g.Op("Mean", {x, Ints({axis})}, {{"keep_dims", keep}});
+  }
+  std::string Padded(const std::string& variance) {
+    return g.Op("AddV2", {variance, Scalar(0.01F)});
+  }
+
+  Graph g;
+  std::string x = g.Input("x");
+};
+
+TEST_F(LayerNorm, AsBatchNormalizationSpellsIt) {
+  const auto mean = Mean(x);
+  const auto factor =
+      g.Op("Mul",
+           {g.Op("Rsqrt", {Padded(Mean(g.Op("SquaredDifference", {x, mean})))}), Random({21}, 2)});
+  const auto y = g.Op("AddV2", {g.Op("Mul", {x, factor}),
+                                g.Op("Sub", {Random({21}, 3), g.Op("Mul", {mean, factor})})});
+  EXPECT_THAT(Steps(g, Random({2, 3, 21}), {y}), ElementsAre("LayerNorm"));
+}
+
+TEST_F(LayerNorm, AsATextbookSpellsIt) {
+  const auto centred = g.Op("Sub", {x, Mean(x)});
+  const auto y =
+      g.Op("RealDiv", {centred, g.Op("Sqrt", {Padded(Mean(g.Op("Square", {centred})))})});
+  EXPECT_THAT(Steps(g, Random({4, 21}), {g.Op("Mul", {y, Random({21})})}),
+              ElementsAre("LayerNorm"));
+}
+
+TEST_F(LayerNorm, AsKerasSpellsIt) {
+  const auto normal = g.Op("FusedBatchNormV3",
+                           {g.Op("Reshape", {x, Ints({1, 6, 21, 1})}), Ones({6}),
+                            Tensor(DType::kFloat32, {6}), Ones({0}), Ones({0})},
+                           {{"data_format", "NCHW"}, {"epsilon", 0.001}, {"U", DType::kFloat32}});
+  const auto y =
+      g.Op("AddV2", {g.Op("Mul", {g.Op("Reshape", {normal, Ints({2, 3, 21})}), Random({21}, 2)}),
+                     Random({21}, 3)});
+  EXPECT_THAT(Steps(g, Random({2, 3, 21}), {y}), ElementsAre("LayerNorm"));
+}
+
+TEST_F(LayerNorm, NotIfTheMeanIsSpreadDownTheColumns) {
+  const auto centred = g.Op("Sub", {x, Mean(x, -1, /*keep=*/false)});
+  const auto y = g.Op("Mul", {centred, g.Op("Rsqrt", {Padded(Mean(g.Op("Square", {centred})))})});
+  EXPECT_THAT(Steps(g, Random({5, 5}), {y}), ::testing::Not(Contains("LayerNorm")));
+}
+
+TEST(FuseElementwise, MakesOneStepOfAChainWithASelect) {
+  Graph g;
+  const auto x = g.Input("x");
+  const auto y = g.Op("SelectV2", {g.Op("Greater", {x, Random({7})}), g.Op("Tanh", {x}),
+                                   g.Op("Mul", {x, Random({3, 1})})});
+  EXPECT_THAT(Steps(g, Random({2, 3, 7}), {y}), ::testing::SizeIs(1));
+}
+
+TEST(MergeBranches, MakesOneStepOfPerFeatureArithmetic) {
+  Graph g;
+  g.Node("split", "Split", {Scalar(1), g.Input("x")}, {{"num_split", 5}});
+  std::vector<Graph::Source> columns;
+  columns.reserve(6);
+  for (int i = 0; i < 5; ++i)
+    columns.emplace_back(
+        g.Op("Tanh", {g.Op("Mul", {"split:" + std::to_string(i), Scalar(1.0F + i)})}));
+  columns.emplace_back(Scalar(-1));
+  EXPECT_THAT(Steps(g, Random({3, 10}), {g.Op("ConcatV2", columns)}),
+              ElementsAre("Mul+Tanh+ConcatV2"));
+}
+
+TEST(HoistProjections, MultipliesAllTheStepsAtOnce) {
+  Graph g;
+  Graph condition;
+  Graph body;
+  const Attributes floats = {{"element_dtype", DType::kFloat32}};
+  const std::vector<std::string> arguments = {"i", "h", "xs", "w"};
+  const auto projected = body.Node(
+      "project", "MatMul", {body.Op("TensorListGetItem", {"xs", "i", Ints({-1, 3})}, floats), "w"});
+  g.Node(
+      "loop", "While",
+      {Scalar(0), Ones({2, 4}), g.Op("TensorListFromTensor", {g.Input("x"), Ints({-1, 3})}, floats),
+       Random({3, 4})},
+      {{"cond",
+        g.Function("condition", arguments, condition, {condition.Op("Less", {"i", Scalar(5)})})},
+       {"body", g.Function("body", arguments, body,
+                           {body.Op("AddV2", {"i", Scalar(1)}),
+                            body.Op("Tanh", {body.Op("AddV2", {projected, "h"})}), "xs", "w"})}});
+  Steps(g, Random({5, 2, 3}), {"loop:1"});
+  Profile profile;
+  g.Load().Run({{"x", Random({5, 2, 3})}}, {"loop:1"}, {}, {.profile = &profile});
+  EXPECT_THAT(profile.Table(), ::testing::HasSubstr("[5,2,3] [3,4] -> [5,2,4]"));
+}
+
+// Every tensor is [2,8,8,8], so that any op can read any other, and stays of moderate size.
+std::string RandomOp(Graph& g, std::mt19937& random, const std::string& a, const std::string& b) {
+  const Sizes shapes[] = {{}, {8}, {8, 1}, {1, 8, 8}, {2, 1, 1, 8}};
+  const auto constant = [&] { return g.Const(Random(shapes[random() % 5], random())); };
+  const auto damped = [&](const std::string& y) { return g.Op("Mul", {y, Scalar(0.25F)}); };
+  const int axis = 1 + static_cast<int>(random() % 3);
+  switch (random() % 16) {
+    case 0:
+      return damped(Conv(g, a, "SAME", 8, random()));
+    case 1:
+      return damped(
+          Conv(g, g.Op("Pad", {a, Ints({4, 2}, {0, 0, 2, 0, 1, 1, 0, 0})}), "VALID", 8, random()));
+    case 2:
+      return damped(g.Op("BatchMatMulV2", {g.Op("Tanh", {a}), b}, {{"adj_y", random() % 2 == 0}}));
+    case 3:
+      return g.Op(
+          "Reshape",
+          {g.Op("MatMul", {g.Op("Reshape", {damped(a), Ints({-1, 8})}), Random({8, 8}, random())}),
+           Ints({2, 8, 8, 8})});
+    case 4:
+      return g.Op("Transpose", {a, random() % 2 == 0 ? Ints({0, 2, 1, 3}) : Ints({0, 3, 1, 2})});
+    case 5:
+      return g.Op("AddV2", {a, b});
+    case 6:
+      return g.Op("AddV2", {constant(), a});
+    case 7:
+      return g.Op("Mul", {a, constant()});
+    case 8:
+      return random() % 2 == 0 ? g.Op("Sub", {constant(), a}) : g.Op("Sub", {a, constant()});
+    case 9:
+      return g.Op(random() % 2 == 0 ? "Relu" : "Relu6", {a});
+    case 10:
+      return g.Op(random() % 2 == 0 ? "Maximum" : "Minimum", {a, constant()});
+    case 11:
+      return g.Op("Mul", {a, g.Op("Sigmoid", {b})});
+    case 12:
+      return g.Op("Sub", {a, g.Op("Mean", {b, Ints({axis})}, {{"keep_dims", true}})});
+    case 13:
+      return g.Op("SelectV2", {g.Op("Less", {a, b}), a, b});
+    case 14:
+      return damped(g.Op("Cumsum", {a, Scalar(axis)}));
+    default: {
+      const auto centred = g.Op("Sub", {a, g.Op("Mean", {a, Ints({axis})}, {{"keep_dims", true}})});
+      const auto variance =
+          g.Op("Mean", {g.Op("Square", {centred}), Ints({axis})}, {{"keep_dims", true}});
+      return g.Op("Mul", {centred, g.Op("Rsqrt", {g.Op("AddV2", {variance, Scalar(0.5F)})})});
+    }
+  }
+}
+
+TEST(Passes, KeepTheResultsOfRandomGraphs) {
+  for (int seed = 0; seed < 400 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    Graph g;
+    std::vector<std::string> tensors = {g.Input("x")};
+    const auto any = [&] { return tensors[random() % tensors.size()]; };
+    for (int i = 0; i < 14; ++i)
+      tensors.push_back(RandomOp(g, random, random() % 4 == 0 ? any() : tensors.back(), any()));
+    Steps(g, Random({2, 8, 8, 8}, seed), {tensors.back(), any()}, 1 + seed % 2);
+  }
+}
+
+}  // namespace
+}  // namespace runnel::testing

@@ -1,0 +1,169 @@
+#include "tensor_io/tensor_file.h"
+
+#include <cmath>
+
+#include "runnel/testing.h"
+#include "tensor_io/files.h"
+#include "tests/fixtures/scratch.h"
+
+namespace runnel::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using namespace std::string_literals;
+
+const std::string kArrays = "tests/fixtures/arrays/";
+
+TensorInfo Input(DType dtype = DType::kFloat32, std::optional<Sizes> shape = Sizes{-1, -1}) {
+  return {.name = "b", .dtype = dtype, .shape = std::move(shape)};
+}
+
+Outcome Word(const std::string& word, const TensorInfo& input = Input()) {
+  Tensor tensor;
+  const Outcome outcome = Try([&] { tensor = io::TensorFromWord(word, input); });
+  return outcome.error ? outcome : Outcome{{tensor}};
+}
+
+Outcome File(const std::string& name, const std::string& bytes, const TensorInfo& input = Input()) {
+  return Word(ScratchFile(name, bytes), input);
+}
+
+TEST(Npy, ReadsAnyOrderAndConvertsToTheInputsType) {
+  EXPECT_THAT(Word(kArrays + "fortran.npy"), Is(Iota({2, 3, 4})));
+  EXPECT_THAT(Word(kArrays + "big_endian.npy", Input(DType::kUint8)),
+              Is(Iota({2, 3}, DType::kUint8)));
+  EXPECT_THAT(Word(kArrays + "unicode.npy", Input(DType::kString)),
+              Is(Strings({"naïve", "", "😀"})));
+}
+
+TEST(Npy, RefusesPicklesAndEveryTruncation) {
+  EXPECT_THAT(Word(kArrays + "objects.npy"), FailsWith(HasSubstr("pickle")));
+  const std::string whole = Contents(kArrays + "fortran.npy");
+  for (size_t size = 6; size < whole.size(); ++size) {
+    EXPECT_THAT(File("x.npy", whole.substr(0, size)), FailsWith(HasSubstr("truncated"))) << size;
+  }
+}
+
+TEST(Npz, PicksTheArrayWithTheInputsName) {
+  for (const char* name : {"stored.npz", "compressed.npz"}) {
+    EXPECT_THAT(Word(kArrays + name), Is(Floats({2, 3}, {0, -1, -2, -3, -4, -5})));
+    EXPECT_THAT(Word(kArrays + name, {.name = "c"}), FailsWith(HasSubstr("there are a, b")));
+  }
+}
+
+TEST(Npz, GivesTheRightAnswerOrNoneForAnyChangedByte) {
+  const std::string whole = Contents(kArrays + "compressed.npz");
+  for (size_t i = 0; i < whole.size(); ++i) {
+    std::string changed = whole;
+    changed[i] = static_cast<char>(~changed[i]);
+    const Outcome outcome = File("x.npz", changed);
+    if (!outcome.error) {
+      EXPECT_THAT(outcome, Is(Floats({2, 3}, {0, -1, -2, -3, -4, -5}))) << i;
+    }
+  }
+}
+
+TEST(Csv, ReadsATableHoweverItWasSaved) {
+  for (const std::string& text :
+       {"1.5,-2\n4,0.25"s, "1.5\t-2\r4\t.25\r"s, "# a b\n 1.5e+00  -2\n 4 2.5E-1\n"s,
+        "\xEF\xBB\xBFx,y\r\n1.5,-2\r\n4,0.25\r\n,\r\n"s, "Title\n\nx;y\n1,5;-2\n\n4;0,25\n"s,
+        "sep=|\n1.5|−2|\n+4|\"0.25\"|\n"s, "\"1,5\",-2\n4,\"0,25\"\n"s,
+        ",x,y\n0,1.5,-2\n1,4,0.25\n"s, ",0,1\n0,1.5,-2\n1,4,0.25\n"s,
+        "\xFF\xFE"
+        "1\0.\0"
+        "5\0,\0-\0"
+        "2\0\n\0"
+        "4\0,\0.\0"
+        "2\0"
+        "5\0"s}) {
+    EXPECT_THAT(File("x.csv", text), Is(Floats({2, 2}, {1.5, -2, 4, 0.25}))) << text;
+  }
+}
+
+TEST(Csv, NamesTheCauseInsteadOfGuessing) {
+  const std::pair<std::string, std::string> files[] = {{"1,2\n3\n", "line 2 has 1 cells"},
+                                                       {"1,2\n,4\n", "line 2: a cell is empty"},
+                                                       {"1\n\n2\n", "line 2: a cell is empty"},
+                                                       {"1,x\n3,4\n", "line 1: \"x\""},
+                                                       {"NA,NA\n3,4\n", "line 1: \"NA\""},
+                                                       {"1,234;5\n", "thousands"},
+                                                       {"1,5;1.234\n", "different marks"},
+                                                       {"0,1\n0.5,1.5\n", "numbers of the columns"},
+                                                       {"1,\"2\n", "never closed"},
+                                                       {"a,b\n", "no row"}};
+  for (const auto& [text, cause] : files)
+    EXPECT_THAT(File("x.csv", text), FailsWith(HasSubstr(cause)));
+}
+
+TEST(Csv, FitsRowsToTheInputsRank) {
+  EXPECT_THAT(File("x.csv", "0,1,2,3\n", Input(DType::kFloat32, Sizes{-1, 2, 2})),
+              Is(Iota({1, 2, 2})));
+  EXPECT_THAT(File("x.csv", "name,b\nAda,0\nBo,1\n", Input(DType::kFloat32, Sizes{-1})),
+              Is(Iota({2})));
+}
+
+TEST(Csv, ReadsStringsAsCellsOrLines) {
+  const TensorInfo input = Input(DType::kString, Sizes{-1});
+  EXPECT_THAT(File("x.csv", "a,b\n1,\"x, \"\"y\"\"\nz\"\n2,007\n", input),
+              Is(Strings({"x, \"y\"\nz", "007"})));
+  EXPECT_THAT(File("x.txt", "[one], two\r\n\"three\n", input),
+              Is(Strings({"[one], two", "\"three"})));
+  EXPECT_THAT(File("x.txt", "caf\xE9\n", input), FailsWith(HasSubstr("UTF-8")));
+}
+
+TEST(Json, ReadsArraysWhereverScriptsPutThem) {
+  for (const char* text : {"[[1, NaN]]", R"({"a": 0, "b": [[1, "nan"]]})",
+                           R"({"instances": [{"a": 0, "b": [true, NaN]}]})"}) {
+    EXPECT_THAT(File("x.json", text), Is(Floats({1, 2}, {1, NAN}))) << text;
+  }
+  EXPECT_THAT(File("x.json", "[[1], [2, 3]]"), FailsWith(HasSubstr("ragged")));
+  EXPECT_THAT(File("x.json", "[1, null]"), FailsWith(HasSubstr("null at [1]")));
+  EXPECT_THAT(File("x.json", "[1,\n2"), FailsWith(HasSubstr("line 2")));
+  EXPECT_THAT(File("x.json", std::string(100'000, '[') + std::string(100'000, ']')),
+              FailsWith(HasSubstr("rank")));
+}
+
+TEST(Words, AreValuesOrRawFiles) {
+  EXPECT_THAT(Word("0.5", Input(DType::kFloat32, std::nullopt)), Is(Scalar(0.5F)));
+  EXPECT_THAT(Word("1,9007199254740993", Input(DType::kInt64, Sizes{-1})),
+              Is(Longs({1, 9007199254740993})));
+  EXPECT_THAT(Word("good film", Input(DType::kString, Sizes{-1})), Is(Strings({"good film"})));
+  EXPECT_THAT(Word("@" + ScratchFile("raw", "a\0b"s).string(), Input(DType::kString, Sizes{})),
+              Is(Scalar("a\0b"s)));
+  EXPECT_THAT(Word("absent.npy", Input(DType::kString)), FailsWith(ErrorCode::kNotFound));
+}
+
+TEST(Words, MustFitTheInputsType) {
+  EXPECT_THAT(Word("256", Input(DType::kUint8)),
+              FailsWith(HasSubstr("256 at [0,0] does not fit uint8")));
+  EXPECT_THAT(Word("1.5", Input(DType::kInt32)), FailsWith(HasSubstr("does not fit")));
+  EXPECT_THAT(Word("1e39"), FailsWith(HasSubstr("does not fit")));
+}
+
+TEST(Outputs, ReadBackAsTheyWere) {
+  const Tensor numbers = Floats({2, 2}, {0.1, -INFINITY, NAN, 1e-30});
+  for (const char* name : {"x.npy", "x.csv", "x.tsv", "x.json"}) {
+    EXPECT_THAT(File(name, io::EncodeTensor(name, numbers)), Is(numbers)) << name;
+  }
+  const Tensor strings = Strings({"\"NaN\"\n", "\xFF"});
+  for (const char* name : {"x.npy", "x.json"}) {
+    EXPECT_THAT(File(name, io::EncodeTensor(name, strings), Input(DType::kString)), Is(strings))
+        << name;
+  }
+}
+
+TEST(Outputs, KeepStringsFromBecomingFormulas) {
+  EXPECT_EQ(io::EncodeTensor("x.csv", Strings({1, 2}, {"=1+1", "a\"b"})), "\"'=1+1\",\"a\"\"b\"\n");
+}
+
+TEST(Outputs, AppearTogetherOrNotAtAll) {
+  const auto first = ScratchFile("out/a", "old");
+  EXPECT_THAT(
+      Try([&] { io::WriteFiles({{first, "new"}, {first.parent_path() / "missing/b", "new"}}); }),
+      FailsWith(HasSubstr("missing/b")));
+  EXPECT_EQ(Contents(first), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(first.parent_path()), {}), 1);
+}
+
+}  // namespace
+}  // namespace runnel::testing
