@@ -40,3 +40,30 @@ runnel_binary(
         "//cli:command_line",
     ],
 )
+
+# bazel-bin/runnel.tar.gz: the command, the libraries and the headers, to be unpacked anywhere.
+genrule(
+    name = "dist",
+    testonly = True,
+    srcs = [
+        "LICENSE",
+        ":runnel",
+        "//capi:include/runnel/c_api.h",
+        "//examples:digits",
+        "//include:files",
+        "//java:jar",
+        "//package:librunnel.so.1",
+        "//package:librunnel_testing.so.1",
+        "//package:libtensorflow.so.2",
+        "//package:recipes",
+    ],
+    outs = ["runnel.tar.gz"],
+    cmd = "$(execpath //package:assemble.sh) $@ $(execpath @runnel_patchelf//:bin/patchelf)" +
+          " $(execpath @runnel_deps//:bin/protoc) $(SRCS)",
+    tags = ["manual"],
+    tools = [
+        "//package:assemble.sh",
+        "@runnel_deps//:bin/protoc",
+        "@runnel_patchelf//:bin/patchelf",
+    ],
+)

@@ -10,3 +10,18 @@ runnel_binary(
         "@runnel_deps//:benchmark",
     ],
 )
+
+runnel_binary(
+    name = "soak",
+    testonly = True,
+    srcs = ["soak.cc"],
+    deps = ["//tests/fixtures"],
+)
+
+runnel_binary(
+    name = "libshim.so",
+    srcs = ["shim.cc"],
+    linkopts = ["-Wl,-Bsymbolic"],
+    linkshared = True,
+    deps = ["//:library"],
+)

@@ -25,6 +25,19 @@ def as_workload(case_file: Path, folder: Path) -> Spec:
     return Spec.read(folder)
 
 
+def print_race(title: str, spec: Spec, threads: int, rounds: int, seconds: float) -> bool:
+    """Prints a row of a table, and returns whether Runnel's answer was right."""
+    contestants: dict[str, Contestant] = {
+        name: Peer(name, spec, threads) for name in tensorflow_variants(threads)
+    }
+    contestants["Runnel"] = Runnel(spec, threads)
+    theirs, ours = race(contestants, rounds, seconds).values()
+    times = [result.failure or f"{result.microseconds:,.1f}" for result in (theirs, ours)]
+    ratio = theirs.microseconds / ours.microseconds
+    print(f"| {title} | {' | '.join(times)} | {ratio:.1f} |", flush=True)
+    return not ours.failure
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
@@ -34,21 +47,13 @@ def main() -> int:
     options = parser.parse_args()
 
     print("| Model | TensorFlow, µs | Runnel, µs | Ratio |\n|---|--:|--:|--:|")
-    failed = False
+    right = True
     for case_file in sorted(file for top in options.folders for file in top.rglob("case.json")):
         with tempfile.TemporaryDirectory() as scratch:
             spec = as_workload(case_file, Path(scratch))
-            contestants: dict[str, Contestant] = {
-                name: Peer(name, spec, options.threads)
-                for name in tensorflow_variants(options.threads)
-            }
-            contestants["Runnel"] = Runnel(spec, options.threads)
-            theirs, ours = race(contestants, options.rounds, options.seconds).values()
-        failed |= bool(ours.failure)
-        times = [result.failure or f"{result.microseconds:,.1f}" for result in (theirs, ours)]
-        ratio = theirs.microseconds / ours.microseconds
-        print(f"| `{case_file.parent.name}` | {' | '.join(times)} | {ratio:.1f} |", flush=True)
-    return int(failed)
+            title = f"`{case_file.parent.name}`"
+            right &= print_race(title, spec, options.threads, options.rounds, options.seconds)
+    return int(not right)
 
 
 if __name__ == "__main__":

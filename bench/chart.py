@@ -1,4 +1,4 @@
-"""Draws the README's chart."""
+"""Draws the charts."""
 
 from pathlib import Path
 
@@ -28,4 +28,18 @@ def draw(results: dict[int, dict[str, dict[str, Result]]], engines: list[str], p
         panel.spines[["top", "right"]].set_visible(False)
     handles, labels = panels[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=len(engines), frameon=False)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def draw_memory(traces: dict[str, dict[str, list[tuple[float, float]]]], path: Path) -> None:
+    """A panel for each scenario, with a line for each engine."""
+    rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "runnel"})
+    figure = Figure(figsize=(3 * len(traces), 3), layout="constrained")
+    panels = figure.subplots(1, len(traces), squeeze=False)
+    for panel, (scenario, by_engine) in zip(panels[0], traces.items(), strict=True):
+        for engine, trace in by_engine.items():
+            panel.plot(*zip(*trace, strict=True), label=engine)
+        panel.set(title=scenario.replace("_", " "), xlabel="seconds")
+    panels[0][0].set_ylabel("resident MB above the start")
+    panels[0][-1].legend(frameon=False)
     figure.savefig(path, metadata={"Date": None})

@@ -60,6 +60,7 @@ class Runnel:
             line += [f"--signature={spec.signature or 'serving_default'}"]
             line += [f"--tags={','.join(spec.tags)}"]
         line += [f"--feed={name}={file}" for name, file in spec.feeds.items()]
+        line += [f"--init={node}" for node in spec.inits]
         return subprocess.check_output([*line, *self.flags, *words], text=True)
 
     def take_turn(self, seconds: float) -> float:

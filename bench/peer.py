@@ -40,6 +40,8 @@ def tensorflow(tf: Any, spec: Spec, threads: int) -> Loaded:
             fetches = [signature.outputs[key].name for key in fetches]
         else:
             tf.import_graph_def(static_graph(spec), name="")
+    for node in spec.inits:
+        session.run(node)
     options = importlib.import_module("tensorflow.core.protobuf.config_pb2").CallableOptions
     call = session._make_callable_from_options(options(feed=feeds, fetch=fetches))
     inputs = [x.astype(object) if x.dtype.kind == "S" else x for x in spec.inputs()]

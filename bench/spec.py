@@ -21,6 +21,7 @@ class Spec:
     fetches: dict[str, Path]
     signature: str | None
     tags: list[str]
+    inits: list[str]  # Nodes to run first.
 
     @staticmethod
     def read(folder: Path) -> "Spec":
@@ -32,6 +33,7 @@ class Spec:
             {name: folder / file for name, file in fields["fetches"].items()},
             fields.get("signature"),
             fields.get("tags", ["serve"]),
+            fields.get("inits", []),
         )
 
     def inputs(self) -> list[Array]:

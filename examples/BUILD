@@ -1,12 +1,12 @@
 load("//tools:rules.bzl", "runnel_binary", "runnel_test")
 
-package(default_visibility = ["//tests:__subpackages__"])
+package(default_visibility = ["//:__subpackages__"])
 
 filegroup(
     name = "digits",
     srcs = glob(
         ["digits/**"],
-        exclude = ["digits/train.py"],
+        exclude = ["digits/*.py"],
     ),
 )
 
@@ -23,3 +23,22 @@ runnel_test(
     data = [":digits"],
     deps = ["//tests/harness"],
 )
+
+runnel_test(
+    name = "custom_op_test",
+    srcs = ["custom_op_test.cc"],
+    deps = ["//tests/harness"],
+)
+
+runnel_binary(
+    name = "balance",
+    srcs = ["balance.cc"],
+    data = [":digits"],
+    deps = [
+        "//:library",
+        "//batch:loader",
+        "//batch:mpi",
+    ],
+)
+
+exports_files(["Digits.java"])

@@ -19,3 +19,9 @@ runnel_library(
     includes = ["."],
     visibility = ["//core:__pkg__"],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["runnel/*.h"]),
+    visibility = ["//:__pkg__"],
+)

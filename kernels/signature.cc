@@ -121,6 +121,7 @@ class OpSignature::Parser {
  public:
   absl::StatusOr<OpSignature> Parse(Text text) {
     const auto [arguments, attrs] = Cut(text, ";");
+    if (arguments.find("->") == Text::npos) return Invalid("there is no \"->\" before the outputs");
     const auto [inputs, outputs] = Cut(arguments, "->");
     for (const Text item : Items(attrs)) RETURN_IF_ERROR(AddAttr(item));
     for (const Text item : Items(inputs)) result_.inputs_.push_back(ParseArgument(item));

@@ -1,6 +1,7 @@
 load("//tools:rules.bzl", "runnel_library")
 
 package(default_visibility = [
+    "//capi:__pkg__",
     "//kernels/state:__pkg__",
     "//kernels/text:__pkg__",
     "//runtime/import:__pkg__",
@@ -10,6 +11,7 @@ package(default_visibility = [
 # Each file's imports.
 PROTOS = {
     "checkpoint": ["tensor"],
+    "config": [],
     "example": [],
     "graph": ["tensor"],
     "saved_model": [

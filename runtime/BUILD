@@ -15,4 +15,5 @@ runnel_library(
         "//runtime/import",
         "//runtime/lower",
     ],
+    alwayslink = True,
 )

@@ -1,6 +1,7 @@
-"""Writes the files under tests/fixtures with TensorFlow 2.19 and NumPy, as their users would."""
+"""Writes folders under tests/fixtures with TensorFlow and NumPy: make_fixtures.py [FOLDER ...]"""
 
 import contextlib
+import inspect
 import shutil
 import sys
 import tempfile
@@ -124,11 +125,106 @@ def write_v2_saved_model(folder: Path) -> None:
     (folder / "fingerprint.pb").unlink()
 
 
+def write_graphs(folder: Path) -> None:
+    """Seeds for the graph fuzzer: control flow in both styles, state, and patterns that fuse."""
+    rng = np.random.default_rng(0)
+
+    def weights(*shape: int) -> tf.Tensor:
+        return tf.constant(rng.standard_normal(shape, np.float32))
+
+    def given(*shape: int) -> tf.Tensor:
+        return v1.placeholder_with_default(weights(*shape), [None, *shape[1:]])
+
+    def loop() -> tf.Tensor:
+        def step(h: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+            return tf.tanh(x @ weights(3, 2) + h)
+
+        return tf.scan(step, given(4, 1, 3), tf.zeros([1, 2]))
+
+    def conditional() -> tf.Tensor:
+        x = given(3)
+        return tf.cond(x[0] > 0, lambda: x * 2, lambda: tf.boolean_mask(x, x > 0))
+
+    def convolutions() -> tf.Tensor:
+        x = tf.pad(given(1, 6, 6, 2), [[0, 0], [1, 1], [1, 1], [0, 0]])
+        y = tf.nn.relu(tf.nn.conv2d(x, weights(3, 3, 2, 2), 1, "VALID") * weights(2) + weights(2))
+        z = tf.nn.atrous_conv2d(y, weights(2, 2, 2, 2), 2, "SAME") + y
+        z = tf.nn.depthwise_conv2d(z, weights(3, 3, 2, 1), [1, 1, 1, 1], "SAME")
+        return tf.reduce_mean(tf.nn.max_pool2d(z, 2, 2, "SAME"), [1, 2])
+
+    def attention() -> tf.Tensor:
+        x = tf.transpose(given(1, 3, 2, 4), [0, 2, 1, 3])
+        y = tf.nn.softmax(tf.matmul(x, x, transpose_b=True)) @ x
+        mean, variance = tf.nn.moments(y, [-1], keepdims=True)
+        return tf.nn.batch_normalization(y, mean, variance, weights(4), weights(4), 1e-3)
+
+    def branches() -> tf.Tensor:
+        return tf.concat([tf.sigmoid(x * i) for i, x in enumerate(tf.split(given(2, 4), 4, 1))], 1)
+
+    def training() -> tf.Tensor:
+        table, w = (v1.Variable(weights(3, 2), use_resource=kind) for kind in (True, False))
+        loss = tf.reduce_sum(tf.gather(table, [0, 2, 0]) * w * given(3, 2))
+        step = v1.train.AdagradOptimizer(0.1).minimize(loss)
+        v1.global_variables_initializer()
+        with tf.control_dependencies([step]):
+            return tf.identity(loss)
+
+    makers = (loop, conditional, convolutions, attention, branches, training)
+    for make, v2 in [(loop, False), (conditional, False), *((make, True) for make in makers)]:
+        (v1.enable_control_flow_v2 if v2 else v1.disable_control_flow_v2)()
+        with tf.Graph().as_default() as graph:
+            tf.identity(make(), "y")
+        name = make.__name__ + ("" if v2 else "_v1")
+        (folder / f"{name}.pb").write_bytes(graph.as_graph_def().SerializeToString())
+
+
+def apply_op(name: str, option: bool, rng: np.random.Generator) -> tf.Tensor:
+    """One step of the op on new [3, 2] variables, and then all of them as a vector."""
+    op = getattr(tf.raw_ops, name)
+    fixed = {
+        "indices": [2, 0],
+        "lr_power": -0.7 if option else -0.5,
+        "use_locking": False,
+        "name": None,
+    }
+    fixed |= dict.fromkeys(("use_nesterov", "update_slots", "multiply_linear_by_lr"), option)
+    arguments, variables = {}, []
+    for key in inspect.signature(op).parameters:
+        if key in ("var", "accum", "linear", "m", "v", "vhat", "mg", "ms", "mom"):
+            start = rng.uniform(0.1, 1, [3, 2]).astype(np.float32) + 2 * (key == "ms")
+            variables.append(v1.Variable(start, use_resource="Resource" in name))
+            arguments[key] = variables[-1].handle if "Resource" in name else variables[-1]
+        elif key in ("grad", "delta"):
+            arguments[key] = rng.standard_normal([2 if "Sparse" in name else 3, 2], np.float32)
+        else:
+            arguments[key] = fixed.get(key, float(rng.uniform(0.1, 0.9)))
+    with tf.control_dependencies([op(**arguments)]):
+        return tf.reshape([variable.read_value() * 1 for variable in variables], [-1])
+
+
+def write_optimizers(folder: Path) -> None:
+    """Each Apply op with its option off and on. y.npy is all variables after three steps."""
+    rng = np.random.default_rng(0)
+    rules = ["GradientDescent", "Momentum", "KerasMomentum", "Adam", "AdamWithAmsgrad", "Adagrad"]
+    rules += ["AdagradV2", "RMSProp", "CenteredRMSProp", "Ftrl", "FtrlV2"]
+    forms = ["Apply", "ResourceApply", "SparseApply", "ResourceSparseApply"]
+    names = [form + rule for form in forms for rule in rules if hasattr(tf.raw_ops, form + rule)]
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        parts = [apply_op(name, option, rng) for name in names for option in (False, True)]
+        y = tf.concat(parts, 0, name="y")
+        session.run(v1.global_variables_initializer())
+        np.save(folder / "y.npy", [session.run(y) for _ in range(3)][-1])
+        needed = v1.graph_util.extract_sub_graph(graph.as_graph_def(), ["y", "init"])
+    (folder / "model.pb").write_bytes(needed.SerializeToString())
+
+
 def main() -> None:
     writers = {
         "arrays": write_arrays,
         "checkpoint": write_checkpoint,
+        "graphs": write_graphs,
         "meta_graph": write_meta_graph,
+        "optimizers": write_optimizers,
         "saved_v1": write_v1_saved_model,
         "saved_v2": write_v2_saved_model,
     }

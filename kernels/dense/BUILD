@@ -8,6 +8,7 @@ PROBLEMS = [
 # What a kernel is asked to do, which oneDNN's kernels share.
 runnel_library(
     name = "problems",
+    srcs = ["fusion.cc"],
     hdrs = PROBLEMS,
     visibility = ["//kernels/dnnl:__pkg__"],
     deps = [
@@ -18,7 +19,10 @@ runnel_library(
 
 runnel_library(
     name = "dense",
-    srcs = glob(["*.cc"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["fusion.cc"],
+    ),
     hdrs = glob(
         ["*.h"],
         exclude = PROBLEMS,

@@ -93,9 +93,12 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
           depth, conv.group_outputs(), packed + group * group_size, threads);
     }
   };
-  ASSIGN_OR_RETURN(const PackedWeights weights,
-                   PackedWeights::Make(op, epilogue.fusion(), absl::StrCat("groups", conv.groups),
-                                       conv.groups * group_size, pack));
+  const bool ready = epilogue.fusion().in_panels && conv.groups == 1;
+  ASSIGN_OR_RETURN(
+      const PackedWeights weights,
+      ready ? PackedWeights::InPanels(op)
+            : PackedWeights::Make(op, epilogue.fusion(), absl::StrCat("groups", conv.groups),
+                                  conv.groups * group_size, pack));
   ScratchFloats(op, weights.scratch_floats() + (pads ? image.size() : 0));
   op.ParallelCost(gemm.nanoseconds() * static_cast<double>(conv.groups));
   const double across =
@@ -112,7 +115,7 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
       for (int64_t group = begin; group < end; ++group) {
         const int64_t first = group * conv.group_outputs();
         gemm.Run({input + group * conv.group_inputs(), packed + group * group_size,
-                  call.out<float>(0) + first, Advance(epilogue.For(call), first, first)},
+                  call.out<float>(0) + first, Advance(epilogue.For(call, ready), first, first)},
                  call);
       }
     });

@@ -27,6 +27,9 @@ struct Fusion {
   Dims permute_b;
   Dims permute_result;
 
+  // The weights, which are constant, are in the GEMM's panels; see HeldWeights.
+  bool in_panels = false;
+
   static constexpr int kAddend = 2;
 
   static Fusion Of(const Attr& attr) {
@@ -34,6 +37,9 @@ struct Fusion {
   }
   Attr AsAttr() const { return Attr::Opaque(std::make_shared<Fusion>(*this)); }
 };
+
+// A copy of weights that are in panels, in row-major order.
+absl::StatusOr<Value> FromPanels(const Value& panels);
 
 // A Fusion as a kernel keeps it.
 class Epilogue {
@@ -44,9 +50,10 @@ class Epilogue {
   const Fusion& fusion() const { return fusion_; }
   bool has_addend() const { return has_addend_; }
 
-  Finish For(const Call& call) const {
+  // With `scales`, for weights that do not have the scale folded in.
+  Finish For(const Call& call, bool scales = false) const {
     return {fusion_.bias.data<float>(), has_addend_ ? call.in<float>(Fusion::kAddend) : nullptr,
-            fusion_.low, fusion_.high};
+            fusion_.low, fusion_.high, scales ? fusion_.scale.data<float>() : nullptr};
   }
 
  private:
@@ -57,6 +64,7 @@ class Epilogue {
 // The Finish for the output from element `offset` on, which is in channel `channel`.
 inline Finish Advance(Finish finish, int64_t offset, int64_t channel) {
   if (finish.bias != nullptr) finish.bias += channel;
+  if (finish.scale != nullptr) finish.scale += channel;
   if (finish.addend != nullptr) finish.addend += offset;
   return finish;
 }

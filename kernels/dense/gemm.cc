@@ -8,16 +8,11 @@
 namespace runnel::internal {
 namespace {
 
-int64_t Knob(const char* name, int64_t fallback) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : fallback;
-}
-
 // A tile's rows of A take 12 KB of L1 at this depth.
-const int64_t kMaxSliceDepth = Knob("KC", 512);
+constexpr int64_t kMaxSliceDepth = 512;
 
 // A block of B, and the next one that is being prefetched, share L2 with the rows passing through.
-const int64_t kBlockFloats = Knob("BF", 32) << 10;
+constexpr int64_t kBlockFloats = 32 << 10;
 
 // The rows that are multiplied by one block of B before the next is brought in.
 constexpr int64_t kMaxBlockRows = 240;
@@ -131,6 +126,7 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
         block.b = panels + slice.start * width;
         block.finish =
             slice.start == 0 ? Finish{finish.bias, finish.addend} : Finish{.addend = block.c};
+        block.finish.scale = finish.scale;
         block.next_b = block.b + slice.run_count * slice.run_length * width;
         if (&slice == &slices_.back()) {
           block.finish.low = finish.low;

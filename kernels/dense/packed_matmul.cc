@@ -19,10 +19,13 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
                         const float* b, const float* scale, float* packed, const Threads& threads) {
     PackMatrix({b, k_stride, n_stride, scale}, k, n, packed, threads);
   };
-  ASSIGN_OR_RETURN(const PackedWeights weights,
-                   PackedWeights::Make(op, epilogue.fusion(),
-                                       "matrix" + absl::StrJoin(std::span(strides.b).last(2), ","),
-                                       PackedSize(k, n), pack));
+  const bool ready = epilogue.fusion().in_panels;
+  ASSIGN_OR_RETURN(
+      const PackedWeights weights,
+      ready ? PackedWeights::InPanels(op)
+            : PackedWeights::Make(op, epilogue.fusion(),
+                                  "matrix" + absl::StrJoin(std::span(strides.b).last(2), ","),
+                                  PackedSize(k, n), pack));
   ScratchFloats(op, weights.scratch_floats());
   RowLayout rows = RowLayout::Matrix(product.batch.size() * product.m, k, k);
   if (!epilogue.fusion().permute_a.empty()) {
@@ -31,8 +34,9 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
   }
   const Gemm gemm(std::move(rows), n, n);
   op.ParallelCost(gemm.nanoseconds());
-  return [gemm, weights, epilogue](const Call& call) {
-    gemm.Run({call.in<float>(0), weights.For(call), call.out<float>(0), epilogue.For(call)}, call);
+  return [gemm, weights, epilogue, ready](const Call& call) {
+    gemm.Run({call.in<float>(0), weights.For(call), call.out<float>(0), epilogue.For(call, ready)},
+             call);
   };
 }
 

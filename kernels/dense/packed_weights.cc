@@ -16,9 +16,10 @@ absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, const Fusion& f
   }
   const Environment& environment = op.environment();
   const auto pack = [&]() -> absl::StatusOr<Value> {
+    ASSIGN_OR_RETURN(const Value plain, fusion.in_panels ? FromPanels(*source) : *source);
     ASSIGN_OR_RETURN(Value packed,
                      Value::Allocate(DType::kFloat32, {floats}, environment.allocator));
-    packer(source->data<float>(), fusion.scale.data<float>(), packed.data<float>(),
+    packer(plain.data<float>(), fusion.scale.data<float>(), packed.data<float>(),
            Threads(environment.pool));
     return packed;
   };
@@ -26,6 +27,12 @@ absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, const Fusion& f
   absl::StrAppend(&layout, source->shape(),
                   std::string_view(fusion.scale.data<char>(), fusion.scale.bytes()));
   ASSIGN_OR_RETURN(weights.packed_, op.Pack({source}, std::move(layout), pack));
+  return weights;
+}
+
+PackedWeights PackedWeights::InPanels(const OpBuilder& op) {
+  PackedWeights weights;
+  weights.packed_ = *op.constant(1);
   return weights;
 }
 

@@ -46,6 +46,9 @@ class PackedWeights {
   static absl::StatusOr<PackedWeights> Make(OpBuilder& op, const Fusion& fusion, std::string layout,
                                             int64_t floats, Packer packer);
 
+  // Input 1 as it is, where Fusion::in_panels is the layout that is wanted. It lacks the scale.
+  static PackedWeights InPanels(const OpBuilder& op);
+
   int64_t scratch_floats() const { return scratch_floats_; }
   const float* For(const Call& call) const;
 

@@ -13,11 +13,6 @@
 namespace runnel::internal {
 namespace {
 
-int64_t Knob(const char* name, int64_t fallback) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : fallback;
-}
-
 // Moving one float of a plane through a transform.
 constexpr double kTransformNanoseconds = 0.2;
 
@@ -26,8 +21,8 @@ constexpr double kFilterFloatNanoseconds = 0.3;
 
 // The planes of a batch of tiles should stay in L2, but a batch has to be long enough to pay for
 // streaming the whole filter past it.
-const int64_t kBatchFloats = Knob("WB", 96) << 10;
-const int64_t kMinBatchTiles = Knob("WT", 24);
+constexpr int64_t kBatchFloats = 96 << 10;
+constexpr int64_t kMinBatchTiles = 24;
 
 class Winograd {
  public:
@@ -59,7 +54,7 @@ class Winograd {
            TransformCost(inputs_ + outputs_) * static_cast<double>(tiles_);
   }
 
-  void PackFilter(const float* filter, const float* scale, float* packed,
+  void PackFilter(bool in_panels, const float* filter, const float* scale, float* packed,
                   const Threads& threads) const {
     constexpr int64_t kBand = 16;  // Input channels at a time, so that their taps stay in L1.
     const int64_t width = simd_->panel_width;
@@ -70,9 +65,11 @@ class Winograd {
         const int64_t depth = std::min(kBand, inputs_ - k);
         for (int64_t n = 0; n < outputs_; n += width) {
           for (int64_t tap = 0; tap < 9; ++tap) {
-            simd_->pack_panel({filter + (tap * inputs_ + k) * outputs_ + n, outputs_, 1,
-                               scale != nullptr ? scale + n : nullptr},
-                              depth, std::min(width, outputs_ - n), &taps[tap * kBand * width]);
+            const int64_t stride = in_panels ? width : outputs_;
+            simd_->pack_panel(
+                {filter + (tap * inputs_ + k) * stride + n * (in_panels ? 9 * inputs_ : 1), stride,
+                 1, scale != nullptr ? scale + n : nullptr},
+                depth, std::min(width, outputs_ - n), &taps[tap * kBand * width]);
           }
           simd_->winograd_filter(size_, taps.data(), kBand * width, depth * width,
                                  packed + n * inputs_ + k * width, PackedSize(inputs_, outputs_));
@@ -214,7 +211,7 @@ std::optional<int> WinogradSize(const OpBuilder& op, const Convolution& conv) {
     return std::nullopt;
   }
   // A larger tile takes more memory and rounds worse, so each has to promise a clear gain.
-  const double kMinGain = Knob("WG", 125) / 100.0;
+  constexpr double kMinGain = 1.25;
   std::optional<int> best;
   double best_time = conv.flops() / GemmRate();
   for (const int size : {4, 6}) {
@@ -229,11 +226,12 @@ std::optional<int> WinogradSize(const OpBuilder& op, const Convolution& conv) {
 absl::StatusOr<Kernel> WinogradConvolution(OpBuilder& op, const Convolution& conv, int size) {
   const Winograd winograd(conv, size, op.threads());
   const Epilogue epilogue(op);
-  const auto pack = [&](auto... arguments) {
-    winograd.PackFilter(arguments...);
-  };  // It is constant.
+  // It reads panels as they are. The filter is constant, so `pack` is not kept.
+  Fusion fusion = epilogue.fusion();
+  const bool in_panels = std::exchange(fusion.in_panels, false);
+  const auto pack = [&](auto... arguments) { winograd.PackFilter(in_panels, arguments...); };
   ASSIGN_OR_RETURN(const PackedWeights weights,
-                   PackedWeights::Make(op, epilogue.fusion(), absl::StrCat("winograd", size),
+                   PackedWeights::Make(op, fusion, absl::StrCat("winograd", size),
                                        winograd.filter_floats(), pack));
   ScratchFloats(op, winograd.scratch_floats(op.threads()));
   op.ParallelCost(winograd.nanoseconds());

@@ -1,17 +1,27 @@
 load("//tools:rules.bzl", "runnel_library")
 
+config_setting(
+    name = "absent",
+    define_values = {"runnel_onednn": "off"},
+)
+
 runnel_library(
     name = "dnnl",
-    srcs = [
-        "primitives.cc",
-        "stream.cc",
-        "stream.h",
-    ],
+    srcs = select({
+        ":absent": ["absent.cc"],
+        "//conditions:default": [
+            "primitives.cc",
+            "stream.cc",
+            "stream.h",
+        ],
+    }),
     hdrs = ["primitives.h"],
     visibility = ["//kernels/dense:__pkg__"],
     deps = [
         "//kernels/dense:problems",
         "//kernels/nn",
-        "@runnel_deps//:dnnl",
-    ],
+    ] + select({
+        ":absent": [],
+        "//conditions:default": ["@runnel_deps//:dnnl"],
+    }),
 )

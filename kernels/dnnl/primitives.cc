@@ -78,13 +78,14 @@ dnnl::memory Wrap(const Layout& layout, const void* data) {
 // The weights, which are laid out as `plain`, scaled and in the primitive's layout. Neighbouring
 // output channels are `channel_step` apart.
 absl::StatusOr<Value> PackWeights(OpBuilder& op, const Layout& plain, const Layout& wanted,
-                                  const Value& scale, int64_t channel_step) {
+                                  const Fusion& fusion, int64_t channel_step) {
+  const Value& scale = fusion.scale;
   const Value& source = *op.constant(1);
   const Environment& environment = op.environment();
   const auto pack = [&]() -> absl::StatusOr<Value> {
-    Value scaled = source;
+    ASSIGN_OR_RETURN(Value scaled, fusion.in_panels ? FromPanels(source) : source);
     if (scale.has_value()) {
-      ASSIGN_OR_RETURN(scaled, source.Copy(environment.allocator));
+      ASSIGN_OR_RETURN(scaled, scaled.Copy(environment.allocator));
       const std::span<const float> factors = scale.elements<float>();
       for (float *at = scaled.data<float>(), *end = at + scaled.size(); at < end;) {
         for (const float factor : factors) {
@@ -160,7 +161,7 @@ absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv)
       PerAxis(window, &WindowAxis::pad_after), Attributes(&epilogue), /*allow_empty=*/true);
   if (!IsTuned(description)) return Kernel();
   ASSIGN_OR_RETURN(const Value weights,
-                   PackWeights(op, plain, description.weights_desc(), fusion.scale, 1));
+                   PackWeights(op, plain, description.weights_desc(), fusion, 1));
   return Launch(op, description, weights, epilogue);
 }
 
@@ -180,8 +181,8 @@ absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product)
       Attributes(&epilogue), /*allow_empty=*/true);
   if (!IsTuned(description)) return Kernel();
   const Layout plain = Floats({k, n}, product.transpose_b ? Sizes{1, k} : Sizes{n, 1});
-  ASSIGN_OR_RETURN(const Value weights, PackWeights(op, plain, description.weights_desc(),
-                                                    fusion.scale, product.transpose_b ? k : 1));
+  ASSIGN_OR_RETURN(const Value weights, PackWeights(op, plain, description.weights_desc(), fusion,
+                                                    product.transpose_b ? k : 1));
   return Launch(op, description, weights, epilogue);
 }
 

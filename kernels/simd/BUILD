@@ -3,7 +3,7 @@ load("//tools:rules.bzl", "runnel_library")
 INSTRUCTION_SETS = {
     "avx2": ["-march=x86-64-v3"],
     "avx512": ["-march=x86-64-v4"],
-    "sse42": [],
+    "sse42": ["-march=x86-64-v2"],
 }
 
 # The leaf loops, once for each instruction set. Each copy has a namespace of its own, and so has

@@ -32,7 +32,8 @@ RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
       }
     });
   };
-  if (const float* bias = block.finish.bias) {
+  const float* const bias = block.finish.bias;
+  if (bias != nullptr && block.finish.scale == nullptr) {
     for_each_sum([&](Vec& sum, int64_t, int64_t column, auto access)
                      RUNNEL_ALWAYS { sum = access.Load(bias + column); });
   } else {
@@ -70,6 +71,14 @@ RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
   }
 
   const int64_t c_stride = block.c_stride;
+  if (const float* scale = block.finish.scale) {
+    for_each_sum([&](Vec& sum, int64_t, int64_t column, auto access)
+                     RUNNEL_ALWAYS { sum *= access.Load(scale + column); });
+    if (const float* shift = block.finish.bias) {
+      for_each_sum([&](Vec& sum, int64_t, int64_t column, auto access)
+                       RUNNEL_ALWAYS { sum += access.Load(shift + column); });
+    }
+  }
   if (const float* addend = block.finish.addend) {
     for_each_sum([&](Vec& sum, int64_t row, int64_t column, auto access)
                      RUNNEL_ALWAYS { sum += access.Load(addend + row * c_stride + column); });

@@ -17,6 +17,7 @@ struct Finish {
   const float* addend = nullptr;  // Laid out like the output, which it may be.
   float low = -__builtin_inff();
   float high = __builtin_inff();
+  const float* scale = nullptr;  // A factor for each column, before all else. For the GEMM alone.
 };
 
 // C = Finish(A * B), for one block that fits the caches.

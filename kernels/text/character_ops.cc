@@ -235,10 +235,8 @@ absl::StatusOr<Kernel> UnicodeEncode(OpBuilder& op) {
       for (int64_t i = splits[row]; i < splits[row + 1]; ++i) {
         const int32_t given = call.in<int32_t>(0)[i];
         if (!IsScalarValue(given) && policy.strict) return Invalid(given, " is not a code point");
-        // TensorFlow replaces here even when told to ignore.
-        AppendUtf8(
-            IsScalarValue(given) ? given : policy.replacement.value_or(kReplacementCharacter),
-            call.out<std::string>(0)[row]);
+        const std::optional<char32_t> code = IsScalarValue(given) ? given : policy.replacement;
+        if (code) AppendUtf8(*code, call.out<std::string>(0)[row]);
       }
     }
     return absl::OkStatus();

@@ -166,6 +166,7 @@ class Parser {
     if (i < sparse_) return WriteSparseLayout(call, i, column);
     Dims splits = {0};
     for (const Cell& cell : column.cells) splits.push_back(splits.back() + cell.size);
+    if (batch_.rank() == 0) splits.clear();  // A single record has no rows to split.
     const DType dtype = dtypes_[values + ragged_];
     if (dtype != DType::kInt32 && dtype != DType::kInt64)
       return Invalid("splits cannot be ", dtype);

@@ -24,7 +24,7 @@ size_t Mix(size_t key, const Shape& shape) {
 
 absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, int consumable,
                                                        Environment& environment) {
-  if (environment.optimize) RETURN_IF_ERROR(OptimizeProgram(graph));
+  if (environment.optimize) RETURN_IF_ERROR(OptimizeProgram(graph, environment));
   for (const auto& node : graph.nodes()) {
     if (node->bodies.empty()) continue;
     auto programs = std::make_shared<Programs>();

@@ -52,7 +52,7 @@ struct Node {
   std::vector<Port> inputs;
   Port guard;  // If set, a bool scalar, and the node runs only when that is true.
   std::vector<TensorType> types;  // Of the outputs. The dtypes are always known.
-  Value value;                    // Of a constant.
+  Value value;  // Of a constant. One from the model also has its Const's attributes.
 
   // A loop's condition and body, or a conditional's branches, until a Program takes them over.
   // Their inputs are the node's last inputs.

@@ -1,29 +1,32 @@
 load("//tools:rules.bzl", "runnel_library")
 
 package(default_visibility = [
+    "//capi:__pkg__",
     "//runtime:__subpackages__",
     "//tests:__subpackages__",
 ])
 
 runnel_library(
     name = "model",
-    hdrs = ["model.h"],
+    srcs = ["constant.cc"],
+    hdrs = [
+        "constant.h",
+        "model.h",
+    ],
     deps = [
         "//include:headers",
         "//kernels:op",
+        "//kernels/dense",
     ],
 )
 
 runnel_library(
     name = "import",
     srcs = glob(
-        [
-            "*.cc",
-            "*.h",
-        ],
-        exclude = ["model.h"],
+        ["*.cc"],
+        exclude = ["constant.cc"],
     ),
-    hdrs = ["model.h"],
+    hdrs = glob(["*.h"]),
     deps = [
         ":model",
         "//proto:graph",

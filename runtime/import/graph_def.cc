@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/limits.h"
+#include "runtime/import/constant.h"
 #include "runtime/import/tensor_decoder.h"
 
 namespace runnel::internal {
@@ -48,6 +49,7 @@ class GraphImporter {
         node.attrs = Attributes(*def.mutable_attr());
       }
       if (node.op == "Placeholder") ForgetLegacyShape(node);
+      if (node.op == "Const") HoldIfLarge(node.attrs);
       nodes.push_back(std::move(node));
     }
     return nodes;

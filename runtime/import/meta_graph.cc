@@ -17,21 +17,6 @@ using Tags = std::set<std::string_view>;
 constexpr std::string_view kInitSignature = "__saved_model_init_op";
 constexpr std::string_view kInternalSignaturePrefix = "__saved_model_";
 
-absl::StatusOr<proto::MetaGraphDef*> SelectGraph(proto::SavedModel& saved,
-                                                 std::span<const std::string> tags) {
-  if (saved.meta_graphs().empty()) return Invalid("the SavedModel holds no graph");
-  if (tags.empty() && saved.meta_graphs_size() == 1) return saved.mutable_meta_graphs(0);
-  const Tags wanted = tags.empty() ? Tags{"serve"} : Tags(tags.begin(), tags.end());
-  std::vector<std::string> offered;
-  for (proto::MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
-    const Tags own(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
-    if (own == wanted) return &meta;
-    offered.push_back(absl::StrCat("\"", absl::StrJoin(own, ","), "\""));
-  }
-  return Failure(absl::StatusCode::kNotFound, "no graph has the tags \"",
-                 absl::StrJoin(wanted, ","), "\"; the tag sets are ", absl::StrJoin(offered, ", "));
-}
-
 // A sparse or composite tensor is listed as its parts: "key.values", or "key.0".
 void AppendTensors(const std::string& key, const proto::TensorInfo& info,
                    std::vector<TensorInfo>& tensors) {
@@ -155,6 +140,21 @@ absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
 }
 
 }  // namespace
+
+absl::StatusOr<proto::MetaGraphDef*> SelectGraph(proto::SavedModel& saved,
+                                                 std::span<const std::string> tags) {
+  if (saved.meta_graphs().empty()) return Invalid("the SavedModel holds no graph");
+  if (tags.empty() && saved.meta_graphs_size() == 1) return saved.mutable_meta_graphs(0);
+  const Tags wanted = tags.empty() ? Tags{"serve"} : Tags(tags.begin(), tags.end());
+  std::vector<std::string> offered;
+  for (proto::MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
+    const Tags own(meta.meta_info_def().tags().begin(), meta.meta_info_def().tags().end());
+    if (own == wanted) return &meta;
+    offered.push_back(absl::StrCat("\"", absl::StrJoin(own, ","), "\""));
+  }
+  return Failure(absl::StatusCode::kNotFound, "no graph has the tags \"",
+                 absl::StrJoin(wanted, ","), "\"; the tag sets are ", absl::StrJoin(offered, ", "));
+}
 
 absl::StatusOr<Model> ImportSavedModel(proto::SavedModel& saved, const fs::path& file,
                                        std::span<const std::string> tags) {

@@ -12,6 +12,10 @@
 
 namespace runnel::internal {
 
+// `tags` are as in SessionOptions.
+absl::StatusOr<proto::MetaGraphDef*> SelectGraph(proto::SavedModel& saved,
+                                                 std::span<const std::string> tags);
+
 // Each moves names and weights out of the message, which was read from `file`.
 absl::StatusOr<Model> ImportSavedModel(proto::SavedModel& saved, const std::filesystem::path& file,
                                        std::span<const std::string> tags);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/limits.h"
+#include "runtime/import/constant.h"
 
 namespace runnel::internal {
 namespace {
@@ -15,15 +16,6 @@ Attrs Substitute(const Attrs& attrs, const Attrs& caller) {
     if (const Attr* value = caller.Find(attr.strings[0])) result.Set(name, *value);
   }
   return result;
-}
-
-absl::StatusOr<Value> ConstantOf(const Node& origin) {
-  const Attr* value = origin.attrs.Find("value");
-  if (value != nullptr && value->kind == Attr::Kind::kTensor && !value->is_list)
-    return value->tensors[0];
-  const bool broken = value != nullptr && value->kind == Attr::Kind::kBroken;
-  return AtNode(Invalid(broken ? value->strings[0] : "attribute \"value\" must be a tensor"),
-                origin.name, origin.label);
 }
 
 // The type of the reference variable that a node with kRefOutput gives.
@@ -173,8 +165,11 @@ absl::StatusOr<Emitter::Pending> Emitter::Gather(const Cut::Vertex& vertex, Guar
 absl::StatusOr<Emitter::Wires> Emitter::EmitNode(Pending& node) {
   switch (node.vertex.structure.role) {
     case NodeRole::kConst: {
-      ASSIGN_OR_RETURN(Value value, ConstantOf(node.origin));
-      return Wires{{target_.graph->AddConstant(std::move(value)), node.guard}};
+      absl::StatusOr<Value> value = ConstantValue(node.origin.attrs);
+      if (!value.ok()) return AtNode(value.status(), node.origin.name, node.origin.label);
+      const Port constant = target_.graph->AddConstant(*std::move(value));
+      constant.node->attrs = node.origin.attrs;
+      return Wires{{constant, node.guard}};
     }
     case NodeRole::kPlaceholder:
       return AtNode(Invalid("it needs a value; feed it"), node.origin.name, node.origin.label);

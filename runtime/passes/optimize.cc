@@ -14,8 +14,9 @@ absl::Status RunPasses(Graph& graph, std::initializer_list<absl::Status (*)(Grap
 
 }  // namespace
 
-absl::Status OptimizeProgram(Graph& graph) {
-  return RunPasses(graph, {FuseUpdates, HoistProjections, FoldPadding, FuseEpilogues});
+absl::Status OptimizeProgram(Graph& graph, const Environment& environment) {
+  RETURN_IF_ERROR(RunPasses(graph, {FuseUpdates, HoistProjections, FoldPadding, FuseEpilogues}));
+  return PackHeldWeights(graph, environment);
 }
 
 // A fused Relu lets a pool take its padding.

@@ -36,7 +36,7 @@ struct VariableUse {
 VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)> may_fold);
 
 // The optimising passes that need no shapes, for a Program.
-absl::Status OptimizeProgram(Graph& graph);
+absl::Status OptimizeProgram(Graph& graph, const Environment& environment);
 
 // All the others, and those again where shapes tell more, for a Plan.
 absl::Status OptimizePlan(Graph& graph);
@@ -49,6 +49,7 @@ absl::Status FuseLayerNorms(Graph& graph);
 absl::Status FuseUpdates(Graph& graph);
 absl::Status HoistProjections(Graph& graph);
 absl::Status MergeBranches(Graph& graph);
+absl::Status PackHeldWeights(Graph& graph, const Environment& environment);
 absl::Status TuneReductions(Graph& graph);
 
 }  // namespace runnel::internal

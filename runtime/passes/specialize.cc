@@ -86,7 +86,7 @@ class Specializer {
     const auto copy_of = [&](Port port) { return copies[port.node->id][port.index]; };
     for (size_t i = 0; i < inputs.size(); ++i) copies[source.inputs[i]->id] = {inputs[i]};
     for (const auto& original : source.nodes()) {
-      if (original->value.has_value()) copies[original->id] = {graph_.AddConstant(original->value)};
+      if (original->value.has_value()) copies[original->id] = {graph_.Add(*original)->output()};
       if (original->op == nullptr) continue;
       Node node = *original;
       for (Port& input : node.inputs) input = copy_of(input);

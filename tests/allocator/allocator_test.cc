@@ -37,6 +37,21 @@ TEST(BlockPool, ReusesAFreedBlockAtOnce) {
   blocks.Free(first, 1024);
 }
 
+// The alarm is what queues the reclaimer's job.
+TEST(BlockPool, SoundsItsAlarmOnceThoughManyThreadsFreeTogether) {
+  const auto pool = std::make_shared<BlockPool>();
+  for (int round = 0; round < 50; ++round) {
+    std::atomic<int> alarms = 0;
+    pool->Trim();
+    pool->ArmAlarm([&] { ++alarms; });
+    std::vector<std::jthread> threads(8);
+    for (std::jthread& thread : threads)
+      thread = std::jthread([&] { pool->Free(*pool->Allocate(1000), 1000); });
+    threads.clear();
+    ASSERT_EQ(alarms, 1);
+  }
+}
+
 TEST(BlockPool, WastesAtMostAQuarter) {
   BlockPool blocks;
   for (size_t bytes = 256; bytes < 8 * kMegabyte; bytes += bytes / 7) {

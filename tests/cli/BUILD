@@ -2,13 +2,20 @@ load("//tools:rules.bzl", "runnel_test")
 
 runnel_test(
     name = "cli_test",
-    srcs = ["cli_test.cc"],
+    size = "medium",
+    srcs = [
+        "cli_test.cc",
+        "data_test.cc",
+        "shell.h",
+    ],
     data = [
         "//:runnel",
+        "//:runnel-mpi",
         "//docs:ops.md",
         "//examples:digits",
         "//examples:embed",
         "//tools:list_ops.sh",
+        "@runnel_mpi//:bin/mpirun",
     ],
     deps = [
         "//tests/fixtures",

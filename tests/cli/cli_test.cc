@@ -1,12 +1,9 @@
 // Runs the programs as a user does.
 
-#include <sys/wait.h>
-
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "runnel/testing.h"
-#include "tests/fixtures/scratch.h"
+#include "tests/cli/shell.h"
 
 namespace runnel::testing {
 namespace {
@@ -16,25 +13,6 @@ using ::testing::HasSubstr;
 using Json = nlohmann::json;
 
 const std::string kDigits = " examples/digits/model --feed examples/digits/pixels.npy ";
-
-// Expects `command` to exit with `status`. Returns its standard output if that is 0, and else its
-// standard error.
-std::string Shell(const std::string& command, int status = 0) {
-  const std::string out = ScratchPath("stdout");
-  const std::string errors = ScratchPath("stderr");
-  const int result = std::system((command + " >" + out + " 2>" + errors).c_str());
-  EXPECT_EQ(WIFEXITED(result) ? WEXITSTATUS(result) : -1, status) << command << '\n'
-                                                                  << Contents(errors);
-  return Contents(status == 0 ? out : errors);
-}
-
-std::string Runnel(const std::string& arguments, int status = 0) {
-  return Shell("./runnel " + arguments, status);
-}
-
-std::string Saved(const Graph& graph) {
-  return " " + ScratchFile("model.pbtxt", graph.Text()).string() + " ";
-}
 
 TEST(Examples, EmbedReadsTheDigit) { EXPECT_EQ(Shell("examples/embed"), "Run: 7\nPrepare: 7\n"); }
 

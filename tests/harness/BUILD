@@ -4,19 +4,33 @@ load("//tools:rules.bzl", "runnel_library", "runnel_test")
 runnel_library(
     name = "harness",
     testonly = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":objects",
+        "//:library",
+    ],
+)
+
+# The package links these to librunnel.so instead.
+runnel_library(
+    name = "objects",
+    testonly = True,
     srcs = [
         "graph.cc",
         "matchers.cc",
         "tensors.cc",
     ],
-    copts = ["-O1"],
-    visibility = ["//visibility:public"],
+    copts = [
+        "-O1",
+        "-fvisibility=default",
+    ],
+    visibility = ["//package:__pkg__"],
     deps = [
-        "//:library",
         "//include:headers",
         "//tensor_io:basics",
         "@runnel_deps//:gtest",
     ],
+    alwayslink = True,
 )
 
 runnel_test(

@@ -6,6 +6,7 @@ runnel_library(
     srcs = ["cases.cc"],
     hdrs = ["cases.h"],
     data = glob(["*.cases"]),
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//tests/harness",
         "@runnel_deps//:zlib",

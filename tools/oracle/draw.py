@@ -29,6 +29,8 @@ class Call:
         self.restated: tuple[Call, Callable[[Array], Array]] | None = None
         # How many outputs to check. TensorFlow leaves the others undefined.
         self.checked: int | None = None
+        # Whether TensorFlow aborts on inputs of the wrong shape, so that none may be tried.
+        self.fragile = False
 
     def check_first(self, count: int) -> "Call":
         self.checked = count

@@ -1,4 +1,4 @@
-"""Draws seeded calls of ops, and records what TensorFlow answers. Needs TensorFlow 2.19.
+"""Draws seeded calls of ops, and records what TensorFlow answers. Needs TensorFlow.
 
 Each module FAMILY_ops.py beside this file has a table, OPS, and gives the fixture FAMILY.cases.
 To refresh the committed fixtures, and to check a large fresh draw:
@@ -166,7 +166,7 @@ def describe(call: Call) -> str:
 
 def draw_case(op: str, recipe: Recipe, d: Draw, may_spoil: bool) -> fixture.Case:
     call = recipe(d)
-    spoiled = may_spoil and call.restated is None and d.chance(0.1)
+    spoiled = may_spoil and call.restated is None and not call.fragile and d.chance(0.1)
     if spoiled:
         spoil(call, d)
     graph, feeds, names = build(op, call, d)

@@ -55,6 +55,29 @@ void Compare(int draws, double atol, const std::function<std::string(Builder&)>&
   }
 }
 
+TEST(Tuned, WeightsThatAreHeldInPanels) {
+  Compare(8, 2e-3, [](Builder& b) {
+    if (b.Chance())
+      return b.Epilogue(b.g.Op("MatMul", {b.Fed({b.Between(1, 9), 700}), b.Constant({700, 96})}),
+                        96);
+    const std::string y =
+        b.g.Op("Conv2D", {b.Fed({1, 6, 6, 64 * b.Between(1, 2)}), b.Constant({3, 3, 64, 128})},
+               {{"strides", {1, b.Between(1, 2), 1, 1}}, {"padding", "SAME"}});
+    return b.Epilogue(y, 128);
+  });
+}
+
+TEST(HeldWeights, AreInMemoryOnceAndComeBackExactly) {
+  Graph g;
+  const Tensor weights = Random({512, 128});
+  const std::string w = g.Const(weights);
+  const std::string y = g.Op("MatMul", {g.Input("x"), w});
+  const Session session = g.Load({.threads = 1, .one_dnn = false});
+  const Tensor first = session.Run({{"x", Ones({1, 512})}}, {y})[0];
+  EXPECT_LT(session.runtime().memory().in_use, 1.5 * weights.bytes());
+  EXPECT_THAT(TryRun(session, {{"x", Ones({1, 512})}}, {w, y}), Yields({weights, first}));
+}
+
 TEST(Tuned, MatMul) {
   Compare(120, 1e-4, [](Builder& b) {
     const int64_t m = b.Chance() ? b.Between(1, 7) : b.Between(0, 300);

@@ -10,6 +10,7 @@ runnel_test(
     ],
     deps = [
         "//runtime/exec",
+        "//tests/fixtures",
         "//tests/harness",
     ],
 )

@@ -3,6 +3,7 @@
 
 #include "runnel/profile.h"
 #include "runnel/testing.h"
+#include "tests/fixtures/busy_graph.h"
 
 namespace runnel::testing {
 namespace {
@@ -13,29 +14,6 @@ using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::HasSubstr;
 using namespace std::chrono_literals;
-
-// Branches that fork, a product that splits, and a shape that depends on the data. With x all
-// ones and [n,64], "sum" is all 4 * 64 and "positive" is all n * 64 indices.
-Graph Busy() {
-  Graph g;
-  g.Input("x", DType::kFloat32, Sizes{-1, 64});
-  std::vector<Graph::Source> ends;
-  for (int branch = 0; branch < 4; ++branch) {
-    std::string y = "x";
-    for (int depth = 0; depth < 6; ++depth) y = g.Op("Cumprod", {y, Scalar(depth % 2)});
-    ends.emplace_back(y);
-  }
-  g.Node("sum", "MatMul", {g.Op("AddN", ends), Ones({64, 64})});
-  g.Node("positive", "Squeeze",
-         {g.Op("Where", {g.Op("Greater", {g.Op("Reshape", {"x", Ints({-1})}), Scalar(0.0F)})})});
-  return g;
-}
-
-Tensor Full(const Sizes& shape, float value) {
-  Tensor tensor(DType::kFloat32, shape);
-  std::ranges::fill(tensor.mutable_values<float>(), value);
-  return tensor;
-}
 
 class OnThreads : public ::testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(Session, OnThreads, ::testing::Values(1, 2, 4));

@@ -1,0 +1,190 @@
+"""Measures resident memory in a long-running process, and what reclaiming it costs."""
+
+import argparse
+import gc
+import multiprocessing
+import os
+import statistics
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from chart import draw_memory
+from guest_engines import ENGINES, Model
+from peer import megabytes
+from race import prepare
+from spec import Array
+
+CALLERS = 8
+Trace = list[tuple[float, float]]  # Seconds, and megabytes above the level at the start.
+Scenario = Callable[[Callable[[Path], Model], Path], str]
+
+
+def images(count: int, height: int, width: int) -> Array:
+    return np.ones([count, height, width, 3], np.float32)
+
+
+def resident() -> float:
+    return megabytes("VmRSS")
+
+
+def write_model(folder: Path) -> None:
+    """Three convolutions and a mean, for images of any size."""
+    import tensorflow as tf
+    import tf2onnx
+
+    rng = np.random.default_rng(0)
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float32, [None, None, None, 3], "in0")
+        for channels in (3, 32, 32):
+            x = tf.nn.relu(
+                tf.nn.conv2d(
+                    x, rng.standard_normal([3, 3, channels, 32], np.float32) / 9, 1, "SAME"
+                )
+            )
+        tf.identity(tf.reduce_mean(x, [1, 2]))
+    (folder / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    tf2onnx.convert.from_graph_def(
+        graph.as_graph_def(),
+        input_names=["in0:0"],
+        output_names=["Identity:0"],
+        output_path=folder / "model.onnx",
+    )
+
+
+def burst(load: Callable[[Path], Model], folder: Path, busy: bool = False) -> str:
+    """MB above the earlier level, 2 s after a burst of 1 GB whose output is still held."""
+    model, small = load(folder), images(1, 32, 32)
+    model(small)
+    before = resident()
+    held = model(images(16, 512, 512))
+    end = time.monotonic() + 2
+    while time.monotonic() < end:
+        model(small) if busy else time.sleep(0.01)
+    after = resident()
+    del held
+    return f"{after - before:,.1f}"
+
+
+def busy_burst(load: Callable[[Path], Model], folder: Path) -> str:
+    """The same, while small runs go on."""
+    return burst(load, folder, busy=True)
+
+
+def shapes(load: Callable[[Path], Model], folder: Path) -> str:
+    """MB above the start, after 1,000, 2,500 and 5,000 distinct shapes."""
+    model = load(folder)
+    model(images(1, 8, 8))
+    before, levels = resident(), []
+    for i in np.random.default_rng(0).permutation(5000):
+        model(images(1, 8 + i // 71, 8 + i % 71))
+        levels.append(resident() - before)
+    return ", ".join(f"{levels[count - 1]:,.1f}" for count in (1000, 2500, 5000))
+
+
+def reloads(load: Callable[[Path], Model], _: Path) -> str:
+    """MB above the first of 200 cycles of loading, running and destroying MobileNetV2."""
+    folder, levels = prepare("mobilenet_v2").folder, []
+    for _cycle in range(200):
+        load(folder)(images(1, 224, 224))
+        gc.collect()
+        levels.append(resident())
+    return f"{levels[-1] - levels[0]:,.1f}"
+
+
+def traced(scenario: Scenario, engine: str, folder: Path) -> tuple[str, Trace]:
+    load, trace, done = ENGINES[engine](), Trace(), threading.Event()
+    start, level = time.monotonic(), resident()
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            trace.append((time.monotonic() - start, resident() - level))
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(watch)
+        try:
+            return scenario(load, folder), trace
+        finally:
+            done.set()
+
+
+@cache
+def loaded(engine: str, folder: Path) -> Model:
+    return ENGINES[engine]()(folder)
+
+
+def serve(engine: str, folder: Path, seconds: float) -> list[float]:
+    """Each call's milliseconds. One batch in 200 is large enough to leave memory idle."""
+    model, end = loaded(engine, folder), time.monotonic() + seconds
+    batches = [images(count, 32, 32) for count in [1, 2, 4, 8] * 50 + [128]]
+
+    def call(seed: int) -> list[float]:
+        order, times = np.random.default_rng(seed).permutation(len(batches)), list[float]()
+        while (start := time.monotonic()) < end:
+            model(batches[order[len(times) % len(order)]])
+            times.append(1000 * (time.monotonic() - start))
+        return times
+
+    with ThreadPoolExecutor(CALLERS) as pool:
+        return [each for times in pool.map(call, range(CALLERS)) for each in times]
+
+
+def process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def report_load(folder: Path, rounds: int, seconds: float) -> None:
+    turns: dict[str, list[list[float]]] = {engine: [] for engine in ENGINES}
+    with ExitStack() as stack:
+        processes = {engine: stack.enter_context(process()) for engine in ENGINES}
+        for _ in range(rounds):
+            for engine, own in processes.items():
+                turns[engine].append(own.submit(serve, engine, folder, seconds).result())
+    print(f"\n| {CALLERS} callers | Runs a second | p99, ms |\n|---|--:|--:|")
+    for engine, all_times in turns.items():
+        rate = statistics.median(map(len, all_times)) / seconds
+        p99 = statistics.median(float(np.percentile(times, 99)) for times in all_times)
+        print(f"| {engine} | {rate:,.0f} | {p99:.1f} |", flush=True)
+
+
+def main() -> None:
+    scenarios: dict[str, Scenario] = {
+        each.__name__: each for each in (burst, busy_burst, shapes, reloads)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[*scenarios, "callers"])
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--seconds", type=float, default=2, help="of each turn")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw")
+    options = parser.parse_args()
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    engines = list(ENGINES)[:3]
+    traces: dict[str, dict[str, Trace]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        with process() as own:
+            own.submit(write_model, Path(scratch)).result()
+        print(f"| | {' | '.join(engines)} |\n|---|--:|--:|--:|")
+        for name in (part for part in options.parts if part != "callers"):
+            cells = []
+            for engine in engines:
+                with process() as own:
+                    cell, trace = own.submit(
+                        traced, scenarios[name], engine, Path(scratch)
+                    ).result()
+                cells.append(cell)
+                traces.setdefault(name, {})[engine] = trace
+            print(f"| {scenarios[name].__doc__} | {' | '.join(cells)} |", flush=True)
+        if "callers" in options.parts:
+            report_load(Path(scratch), options.rounds, options.seconds)
+    if options.chart:
+        draw_memory(traces, options.chart)
+
+
+if __name__ == "__main__":
+    main()

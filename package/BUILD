@@ -1,0 +1,54 @@
+# The shared libraries, and what //:dist puts around them.
+
+load("//tools:rules.bzl", "runnel_binary")
+
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(["assemble.sh"])
+
+filegroup(
+    name = "recipes",
+    srcs = glob([
+        "*.cmake",
+        "*.pc",
+    ]),
+)
+
+[
+    runnel_binary(
+        name = name,
+        testonly = "testing" in name,
+        srcs = srcs,
+        linkopts = [
+            "-Wl,-soname," + name,
+            "-Wl,--version-script=$(location %s)" % symbols,
+            "-Wl,--gc-sections",
+            "-Wl,--icf=safe",
+            "-Wl,-z,defs",
+            # Workers and thread-local data may outlive a dlclose().
+            "-Wl,-z,nodelete",
+        ],
+        linkshared = True,
+        deps = deps + [symbols],
+    )
+    for name, symbols, srcs, deps in [
+        (
+            "librunnel.so.1",
+            "runnel.lds",
+            [],
+            ["//:library"],
+        ),
+        (
+            "libtensorflow.so.2",
+            "tensorflow.lds",
+            [],
+            ["//capi"],
+        ),
+        (
+            "librunnel_testing.so.1",
+            "testing.lds",
+            [":librunnel.so.1"],
+            ["//tests/harness:objects"],
+        ),
+    ]
+]

@@ -1,0 +1,328 @@
+// What real clients of TensorFlow's C API do. It passes on TensorFlow too, and prints the same.
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef TENSORFLOWS_HEADERS
+#include <tensorflow/c/c_api.h>
+#include <tensorflow/c/eager/c_api.h>
+#else
+#include <runnel/c_api.h>
+#endif
+
+static TF_Status* status;
+
+#define CHECK(condition)                                                              \
+  do {                                                                                \
+    if (!(condition)) {                                                               \
+      fprintf(stderr, "line %d: %s\n%s\n", __LINE__, #condition, TF_Message(status)); \
+      exit(1);                                                                        \
+    }                                                                                 \
+  } while (0)
+#define OK(call)                        \
+  do {                                  \
+    call;                               \
+    CHECK(TF_GetCode(status) == TF_OK); \
+  } while (0)
+
+static void FreeBytes(void* data, size_t length) {
+  (void)length;
+  free(data);
+}
+
+// Fills in the buffer's fields itself.
+static void Import(TF_Graph* graph, const char* path, const char* prefix) {
+  enum { kRoom = 1 << 20 };
+  FILE* file = fopen(path, "rb");
+  CHECK(file != NULL);
+  TF_Buffer* buffer = TF_NewBuffer();
+  void* bytes = malloc(kRoom);
+  buffer->data = bytes;
+  buffer->length = fread(bytes, 1, kRoom, file);
+  buffer->data_deallocator = FreeBytes;
+  fclose(file);
+  TF_ImportGraphDefOptions* options = TF_NewImportGraphDefOptions();
+  TF_ImportGraphDefOptionsSetPrefix(options, prefix);
+  TF_GraphImportGraphDef(graph, buffer, options, status);
+  TF_DeleteImportGraphDefOptions(options);
+  TF_DeleteBuffer(buffer);
+}
+
+static TF_Output Named(TF_Graph* graph, const char* name) {
+  const TF_Output output = {TF_GraphOperationByName(graph, name), 0};
+  CHECK(output.oper != NULL);
+  return output;
+}
+
+static TF_Session* NewSession(TF_Graph* graph) {
+  static const char kOneThreadEach[] = {0x10, 1, 0x28, 1};
+  TF_SessionOptions* options = TF_NewSessionOptions();
+  OK(TF_SetConfig(options, kOneThreadEach, sizeof(kOneThreadEach), status));
+  TF_Session* session = NULL;
+  OK(session = TF_NewSession(graph, options, status));
+  TF_DeleteSessionOptions(options);
+  return session;
+}
+
+// 0, 1, 2 and so on, starting again after 15.
+static TF_Tensor* Floats(int rank, int64_t rows, int64_t columns) {
+  const int64_t dims[] = {rows, columns};
+  TF_Tensor* tensor = TF_AllocateTensor(TF_FLOAT, dims, rank, rows * columns * sizeof(float));
+  for (int i = 0; i < rows * columns; ++i) ((float*)TF_TensorData(tensor))[i] = (float)(i % 16);
+  return tensor;
+}
+
+static void FreeStrings(void* data, size_t length, void* unused) {
+  (void)unused;
+  for (size_t i = 0; i < length / sizeof(TF_TString); ++i) TF_StringDealloc((TF_TString*)data + i);
+  free(data);
+}
+
+static TF_Tensor* Strings(int rank, int64_t count, const char* const* texts) {
+  TF_TString* strings = malloc(count * sizeof(TF_TString));
+  for (int i = 0; i < count; ++i) {
+    TF_StringInit(strings + i);
+    TF_StringCopy(strings + i, texts[i], strlen(texts[i]));
+  }
+  return TF_NewTensor(TF_STRING, &count, rank, strings, count * sizeof(TF_TString), FreeStrings,
+                      NULL);
+}
+
+static void Print(const TF_Tensor* tensor) {
+  printf("type %d, rank %d:", TF_TensorType(tensor), TF_NumDims(tensor));
+  for (int i = 0; i < TF_TensorElementCount(tensor); ++i) {
+    if (TF_TensorType(tensor) == TF_FLOAT) {
+      printf(" %.3f", ((const float*)TF_TensorData(tensor))[i]);
+    } else {
+      const TF_TString* string = (const TF_TString*)TF_TensorData(tensor) + i;
+      printf(" %.*s", (int)TF_StringGetSize(string), TF_StringGetDataPointer(string));
+    }
+  }
+  printf("\n");
+}
+
+// Deletes `value`, and prints the result. The options are empty but not null.
+static TF_Tensor* Run(TF_Session* session, TF_Output feed, TF_Tensor* value, TF_Output fetch) {
+  TF_Buffer* options = TF_NewBufferFromString("", 0);
+  TF_Tensor* result = NULL;
+  OK(TF_SessionRun(session, options, &feed, &value, 1, &fetch, &result, 1, NULL, 0, NULL, status));
+  TF_DeleteBuffer(options);
+  TF_DeleteTensor(value);
+  Print(result);
+  return result;
+}
+
+static float At(const TF_Tensor* tensor, int i) { return ((const float*)TF_TensorData(tensor))[i]; }
+
+static void* DeleteTensor(void* tensor) {
+  TF_DeleteTensor(tensor);
+  return NULL;
+}
+
+static void* DeleteSession(void* session) {
+  OK(TF_CloseSession(session, status));
+  OK(TF_DeleteSession(session, status));
+  return NULL;
+}
+
+static void OnAnotherThread(void* (*function)(void*), void* argument) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, function, argument) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void ImportsAfterTheSessionIsMadeAndFreesInAnyOrder(void) {
+  TF_Graph* graph = TF_NewGraph();
+  TF_Session* session = NewSession(graph);
+  OK(Import(graph, "examples/digits/model.pb", "net"));
+  Import(graph, "examples/digits/pixels.npy", "");
+  CHECK(TF_GetCode(status) == TF_INVALID_ARGUMENT);
+  const TF_Output pixels = Named(graph, "net/pixels");
+  const TF_Output scores = Named(graph, "net/scores");
+  int64_t dims[2] = {0};
+  CHECK(TF_GraphGetTensorNumDims(graph, scores, status) == 2);
+  OK(TF_GraphGetTensorShape(graph, scores, dims, 2, status));
+  CHECK(dims[0] == -1 && dims[1] == 10);
+  TF_DeleteGraph(graph);
+
+  TF_Tensor* wrong = Floats(2, 1, 63);
+  const TF_Output fetches[] = {pixels, scores};
+  TF_Tensor* results[] = {wrong, wrong};
+  TF_SessionRun(session, NULL, &pixels, &wrong, 1, fetches, results, 2, NULL, 0, NULL, status);
+  CHECK(TF_GetCode(status) == TF_INVALID_ARGUMENT && results[0] == NULL && results[1] == NULL);
+  TF_DeleteTensor(wrong);
+
+  TF_Tensor* result = Run(session, pixels, Floats(2, 2, 64), scores);
+  OnAnotherThread(DeleteSession, session);
+  CHECK(TF_Dim(result, 0) == 2 && At(result, 3) == At(result, 13));
+  OnAnotherThread(DeleteTensor, result);
+}
+
+static void ListsEveryOperation(const char* path, int rank) {
+  TF_Graph* graph = TF_NewGraph();
+  OK(Import(graph, path, ""));
+  CHECK(TF_GraphGetTensorNumDims(graph, Named(graph, "y"), status) == rank);
+  size_t position = 0;
+  uint64_t digest = 0;  // A sum, since the order of operations is free.
+  for (TF_Operation* oper; (oper = TF_GraphNextOperation(graph, &position)) != NULL;) {
+    uint64_t own = strlen(TF_OperationOpType(oper)) + 100 * TF_OperationNumInputs(oper);
+    for (TF_Output output = {oper, 0}; output.index < TF_OperationNumOutputs(oper);
+         ++output.index) {
+      own = own * 131 + TF_OperationOutputType(output) +
+            1000 * TF_OperationOutputNumConsumers(output);
+    }
+    digest += own;
+  }
+  printf("%s: %llu\n", path, (unsigned long long)digest);
+  TF_DeleteGraph(graph);
+}
+
+static TF_Output Finish(TF_OperationDescription* node) {
+  TF_Output output = {NULL, 0};
+  OK(output.oper = TF_FinishOperation(node, status));
+  return output;
+}
+
+static TF_Output Apply(TF_Graph* graph, const char* op, int count, TF_Output a, TF_Output b) {
+  TF_OperationDescription* node = TF_NewOperation(graph, op, op);
+  TF_AddInput(node, a);
+  if (count > 1) TF_AddInput(node, b);
+  return Finish(node);
+}
+
+static void BuildsAGraphAndKnowsItsRanks(void) {
+  TF_Graph* graph = TF_NewGraph();
+  const int64_t open[] = {-1, -1};
+  TF_OperationDescription* node = TF_NewOperation(graph, "Placeholder", "x");
+  TF_SetAttrType(node, "dtype", TF_FLOAT);
+  TF_SetAttrShape(node, "shape", open, 2);
+  const TF_Output x = Finish(node);
+  TF_Tensor* weights = Floats(2, 3, 2);
+  node = TF_NewOperation(graph, "Const", "w");
+  TF_SetAttrType(node, "dtype", TF_FLOAT);
+  OK(TF_SetAttrTensor(node, "value", weights, status));
+  TF_DeleteTensor(weights);
+  const TF_Output w = Finish(node);
+  const TF_Output y = Apply(graph, "MatMul", 2, x, w);
+  const TF_Output where = Apply(graph, "Where", 1, y, y);
+  CHECK(TF_GraphGetTensorNumDims(graph, y, status) == 2);
+  CHECK(TF_GraphGetTensorNumDims(graph, where, status) == 2 &&
+        TF_OperationOutputType(where) == TF_INT64);
+  CHECK(TF_FinishOperation(TF_NewOperation(graph, "NoSuchOp", "n"), status) == NULL &&
+        TF_GetCode(status) == TF_NOT_FOUND);
+  CHECK(TF_FinishOperation(TF_NewOperation(graph, "NoOp", "x"), status) == NULL);
+
+  unsigned char transposed = 1;
+  OK(TF_OperationGetAttrBool(y.oper, "transpose_a", &transposed, status));
+  CHECK(!transposed && TF_OperationGetAttrMetadata(x.oper, "shape", status).total_size == 2);
+  OK(TF_OperationGetAttrTensor(w.oper, "value", &weights, status));
+  Print(weights);
+  TF_DeleteTensor(weights);
+
+  TF_Buffer* exported = TF_NewBuffer();
+  OK(TF_GraphToGraphDef(graph, exported, status));
+  TF_ImportGraphDefOptions* options = TF_NewImportGraphDefOptions();
+  TF_ImportGraphDefOptionsSetPrefix(options, "again");
+  TF_ImportGraphDefOptionsAddInputMapping(options, "x", 0, Apply(graph, "Neg", 1, x, x));
+  TF_ImportGraphDefOptionsAddReturnOutput(options, "MatMul", 0);
+  TF_Output again;
+  OK(TF_GraphImportGraphDefWithReturnOutputs(graph, exported, options, &again, 1, status));
+  TF_DeleteImportGraphDefOptions(options);
+  TF_DeleteBuffer(exported);
+
+  TF_Session* session = NewSession(graph);
+  TF_Tensor* result = Run(session, x, Floats(2, 1, 3), again);
+  CHECK(At(result, 0) == -10 && At(result, 1) == -13);
+  TF_DeleteTensor(result);
+  DeleteSession(session);
+  TF_DeleteGraph(graph);
+}
+
+static void LoadsASavedModelAndRestoresACheckpoint(void) {
+  const char* tags[] = {"cpu", "serve"};
+  TF_SessionOptions* options = TF_NewSessionOptions();
+  TF_Buffer* no_options = TF_NewBufferFromString("", 0);
+  TF_Buffer* meta_graph = TF_NewBuffer();
+  TF_Graph* graph = TF_NewGraph();
+  CHECK(TF_LoadSessionFromSavedModel(options, NULL, "tests/fixtures/saved_v1", tags, 1, graph, NULL,
+                                     status) == NULL);
+  CHECK(TF_GetCode(status) == TF_NOT_FOUND);
+  TF_Session* session = NULL;
+  OK(session = TF_LoadSessionFromSavedModel(options, no_options, "tests/fixtures/saved_v1", tags, 2,
+                                            graph, meta_graph, status));
+  CHECK(meta_graph->length > 1000);
+  const char* words[] = {"blue", "a string too long to lie inside its header"};
+  const TF_Output input = Named(graph, "words");
+  TF_DeleteTensor(Run(session, input, Strings(1, 2, words), input));
+  TF_Tensor* result = Run(session, input, Strings(1, 2, words), Named(graph, "GatherV2"));
+  CHECK(At(result, 0) == 12 && At(result, 1) == 10);
+  TF_DeleteTensor(result);
+  DeleteSession(session);
+
+  // A new session on the same graph has no variables until it restores them.
+  session = NewSession(graph);
+  const TF_Output weights = Named(graph, "weights/part_1/read");
+  TF_SessionRun(session, NULL, NULL, NULL, 0, &weights, &result, 1, NULL, 0, NULL, status);
+  CHECK(TF_GetCode(status) == TF_FAILED_PRECONDITION && result == NULL);
+  const char* prefix = "tests/fixtures/saved_v1/variables/variables";
+  TF_Tensor* path = Strings(0, 1, &prefix);
+  const TF_Output file = Named(graph, "save/Const");
+  const TF_Operation* restore = Named(graph, "save/restore_all").oper;
+  OK(TF_SessionRun(session, NULL, &file, &path, 1, NULL, NULL, 0, &restore, 1, NULL, status));
+  // They outlast an extension of the graph.
+  result = Run(session, file, path, Apply(graph, "Square", 1, weights, weights));
+  CHECK(At(result, 0) == 144);
+  TF_DeleteTensor(result);
+  DeleteSession(session);
+  TF_DeleteGraph(graph);
+  TF_DeleteBuffer(meta_graph);
+  TF_DeleteBuffer(no_options);
+  TF_DeleteSessionOptions(options);
+}
+
+static void ExecutesSingleOps(void) {
+  TFE_ContextOptions* options = TFE_NewContextOptions();
+  TFE_Context* context = TFE_NewContext(options, status);
+  TFE_DeleteContextOptions(options);
+  TF_Tensor* tensor = Floats(2, 2, 3);
+  TFE_TensorHandle* x = TFE_NewTensorHandle(tensor, status);
+  TF_DeleteTensor(tensor);
+  for (int transpose = 1; transpose >= 0; --transpose) {
+    TFE_Op* op = TFE_NewOp(context, "MatMul", status);
+    OK(TFE_OpAddInput(op, x, status));
+    OK(TFE_OpAddInput(op, x, status));
+    TFE_OpSetAttrBool(op, "transpose_b", transpose);
+    TFE_TensorHandle* y = NULL;
+    int count = 1;
+    TFE_Execute(op, &y, &count, status);
+    TFE_DeleteOp(op);
+    CHECK(TF_GetCode(status) == (transpose ? TF_OK : TF_INVALID_ARGUMENT));
+    if (!transpose) continue;
+    CHECK(count == 1 && TFE_TensorHandleDim(y, 1, status) == 2 &&
+          TFE_TensorHandleDataType(y) == TF_FLOAT);
+    printf("%s\n", TFE_TensorHandleDeviceName(y, status));
+    OK(tensor = TFE_TensorHandleResolve(y, status));
+    TFE_DeleteTensorHandle(y);
+    Print(tensor);
+    CHECK(At(tensor, 3) == 50);
+    TF_DeleteTensor(tensor);
+  }
+  CHECK(TFE_NewOp(context, "NoSuchOp", status) == NULL && TF_GetCode(status) == TF_NOT_FOUND);
+  TFE_DeleteTensorHandle(x);
+  TFE_DeleteContext(context);
+}
+
+int main(void) {
+  status = TF_NewStatus();
+  ImportsAfterTheSessionIsMadeAndFreesInAnyOrder();
+  ListsEveryOperation("tests/fixtures/graphs/convolutions.pb", 2);
+  ListsEveryOperation("tests/fixtures/graphs/loop_v1.pb", 3);
+  ListsEveryOperation("tests/fixtures/graphs/conditional_v1.pb", 1);
+  ListsEveryOperation("tests/fixtures/graphs/training.pb", 0);
+  BuildsAGraphAndKnowsItsRanks();
+  LoadsASavedModelAndRestoresACheckpoint();
+  ExecutesSingleOps();
+  TF_DeleteStatus(status);
+  return 0;
+}

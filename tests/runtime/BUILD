@@ -1,0 +1,38 @@
+load("//tools:rules.bzl", "runnel_test")
+
+runnel_test(
+    name = "runtime_test",
+    size = "medium",
+    srcs = [
+        "custom_op_test.cc",
+        "guest_test.cc",
+        "save_test.cc",
+    ],
+    tags = [
+        "asan",
+        "tsan",
+    ],
+    deps = [
+        "//runtime",
+        "//tests/fixtures",
+        "//tests/harness",
+    ],
+)
+
+# These count allocations, fork and cap the address space, none of which a sanitizer allows.
+runnel_test(
+    name = "process_test",
+    size = "medium",
+    srcs = [
+        "limits_test.cc",
+        "process_test.cc",
+    ],
+    data = [
+        "//examples:digits",
+        "//package:libtensorflow.so.2",
+    ],
+    deps = [
+        "//tests/fixtures",
+        "//tests/harness",
+    ],
+)
