@@ -50,20 +50,22 @@ void* SystemAllocate(size_t size, size_t used) {
   return block;
 }
 
+// Lets AddressSanitizer see any access past the first `used` bytes.
+void* Fence(void* block, [[maybe_unused]] size_t used, [[maybe_unused]] size_t size) {
+#ifdef RUNNEL_ASAN
+  __asan_poison_memory_region(block, size);
+  __asan_unpoison_memory_region(block, used);
+#endif
+  return block;
+}
+
 void SystemFree(void* block, size_t size) {
-  ASAN_UNPOISON_MEMORY_REGION(block, size);
+  Fence(block, size, size);
   if (size < kMinMappedBytes) {
     ::operator delete(block, std::align_val_t{kAlignment});
   } else {
     munmap(block, size);
   }
-}
-
-// Lets AddressSanitizer see any access past the first `used` bytes.
-void* Fence(void* block, [[maybe_unused]] size_t used, [[maybe_unused]] size_t size) {
-  ASAN_POISON_MEMORY_REGION(block, size);
-  ASAN_UNPOISON_MEMORY_REGION(block, used);
-  return block;
 }
 
 }  // namespace

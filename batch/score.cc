@@ -130,7 +130,8 @@ void Score(const Task& task, const std::vector<std::string>& fetches,
     for (const Window& results :
          Gather(task.peers, scorer.Score(windows.Next(), first(round)), fetches.size())) {
       if (task.peers.rank() == 0) write(results.samples);
-      if (error = results.error; !error.empty()) break;
+      error = results.error;
+      if (!error.empty()) break;
     }
     if (!error.empty()) {
       if (task.peers.rank() == 0) io::Refuse(error);

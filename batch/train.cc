@@ -180,7 +180,8 @@ class Trainer {
       const auto own = static_cast<double>(batch.samples.size());
       std::array<double, 2> all = {own, options_.stop != nullptr && *options_.stop ? 1.0 : 0.0};
       task_.peers.Sum(all);
-      if (stopped_ = all[1] > 0; stopped_) break;
+      stopped_ = all[1] > 0;
+      if (stopped_) break;
       replicas_.set_weight(own / all[0]);
       if (const absl::Status status = step_->Run(inputs.Next(), outputs, task_.run); !status.ok())
         Blame(batch, status);

@@ -31,37 +31,36 @@ void TimeRuns(benchmark::State& state, const Graph& graph, const Tensor& x,
                                        Counter::kIsIterationInvariantRate | Counter::kInvert);
 }
 
-// Twelve independent chains of multiply-adds on the widest vectors, with no memory traffic.
-template <int kLanes>
-[[gnu::always_inline]] inline double MultiplyAdds() {
-  constexpr int kChains = 12;
-  constexpr int kRounds = 100'000;
-  typedef float Vec __attribute__((vector_size(4 * kLanes)));  // NOLINT(modernize-use-using)
-  Vec sums[kChains] = {};
-  Vec factor = {};
-  for (int round = 0; round < kRounds; ++round) {
-#pragma GCC unroll 12
-    for (Vec& sum : sums) {
-      if constexpr (kLanes == 4) {
-        asm volatile("mulps %1, %0; addps %1, %0" : "+x"(sum) : "x"(factor));
-      } else {
-        asm volatile("vfmadd231ps %1, %1, %0" : "+v"(sum) : "v"(factor));
-      }
-    }
+// Twelve independent chains of `step`, with no memory traffic.
+#define CHAINS(step, finish)                                                                 \
+  asm volatile(                                                                              \
+      ".irp r,0,1,2,3,4,5,6,7,8,9,10,11,12; xorps %%xmm\\r, %%xmm\\r; .endr;"                \
+      "mov %0, %%ecx; 1: .irp r,0,1,2,3,4,5,6,7,8,9,10,11;" step                             \
+      "; .endr; dec %%ecx; jnz 1b;" finish                                                   \
+      :                                                                                      \
+      : "i"(kRounds)                                                                         \
+      : "rcx", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
+        "xmm9", "xmm10", "xmm11", "xmm12")
+
+// Multiply-adds on the widest vectors. Returns how many lanes those have.
+constexpr int kRounds = 100'000;
+int MultiplyAdds(internal::Isa isa) {
+  if (isa == internal::Isa::kAvx512) {
+    CHAINS("vfmadd231ps %%zmm12, %%zmm12, %%zmm\\r", "vzeroupper");
+    return 16;
   }
-  return 2.0 * kLanes * kChains * kRounds;
+  if (isa == internal::Isa::kAvx2) {
+    CHAINS("vfmadd231ps %%ymm12, %%ymm12, %%ymm\\r", "vzeroupper");
+    return 8;
+  }
+  CHAINS("mulps %%xmm12, %%xmm\\r; addps %%xmm12, %%xmm\\r", "");
+  return 4;
 }
-[[gnu::target("avx512f")]] double Avx512MultiplyAdds() { return MultiplyAdds<16>(); }
-[[gnu::target("avx2,fma")]] double Avx2MultiplyAdds() { return MultiplyAdds<8>(); }
 
 void FmaPeak(benchmark::State& state) {
-  const internal::Isa isa = internal::BestIsa();
   double flops = 0;
-  for ([[maybe_unused]] auto iteration : state) {
-    flops += isa == internal::Isa::kAvx512 ? Avx512MultiplyAdds()
-             : isa == internal::Isa::kAvx2 ? Avx2MultiplyAdds()
-                                           : MultiplyAdds<4>();
-  }
+  for ([[maybe_unused]] auto iteration : state)
+    flops += 2.0 * 12 * kRounds * MultiplyAdds(internal::BestIsa());
   state.counters["flops"] = benchmark::Counter(flops, benchmark::Counter::kIsRate);
 }
 BENCHMARK(FmaPeak);

@@ -47,7 +47,7 @@ void Encode(const TF_Tensor* source, proto::TensorProto& encoded) {
 }  // namespace
 
 Description* TF_NewOperation(TF_Graph* graph, const char* op, const char* name) {
-  auto* node = new Description{graph->shared.get()};
+  auto* node = new Description{graph};
   node->def.set_op(op);
   node->def.set_name(name);
   return node;

@@ -30,8 +30,8 @@ const Attr& Find(const TF_Operation* oper, const char* name) {
 
 const Attr& Find(const TF_Operation* oper, const char* name, Kind kind, bool list) {
   const Attr& attr = Find(oper, name);
-  if (attr.is_list != list || (attr.kind != kind && !(list && attr.kind == Kind::kNone)))
-    Missing(oper, name);
+  const bool empty_list = list && attr.kind == Kind::kNone;
+  if (attr.is_list != list || (attr.kind != kind && !empty_list)) Missing(oper, name);
   return attr;
 }
 

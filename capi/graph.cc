@@ -213,25 +213,32 @@ void Graph::SetShape(TF_Output output, const Shape& shape) {
 
 using runnel::capi::Report;
 
-TF_Graph* TF_NewGraph() { return new TF_Graph{std::make_shared<runnel::capi::Graph>()}; }
-void TF_DeleteGraph(TF_Graph* graph) { delete graph; }
+TF_Graph* TF_NewGraph() {
+  const auto graph = std::make_shared<TF_Graph>();
+  return (graph->self = graph).get();
+}
+
+void TF_DeleteGraph(TF_Graph* graph) {
+  if (graph != nullptr) std::exchange(graph->self, nullptr);
+}
+
 TF_Operation* TF_GraphOperationByName(TF_Graph* graph, const char* name) {
-  return graph->shared->Find(name);
+  return graph->Find(name);
 }
 
 TF_Operation* TF_GraphNextOperation(TF_Graph* graph, size_t* position) {
-  TF_Operation* const oper = graph->shared->At(*position);
+  TF_Operation* const oper = graph->At(*position);
   if (oper != nullptr) ++*position;
   return oper;
 }
 
 void TF_GraphToGraphDef(TF_Graph* graph, TF_Buffer* graph_def, TF_Status* status) {
-  Report(status, [&] { runnel::capi::Serialize(graph->shared->Export(), graph_def); });
+  Report(status, [&] { runnel::capi::Serialize(graph->Export(), graph_def); });
 }
 
 int TF_GraphGetTensorNumDims(TF_Graph* graph, TF_Output output, TF_Status* status) {
   const auto rank = [&] {
-    const auto shape = graph->shared->ShapeOf(output);
+    const auto shape = graph->ShapeOf(output);
     return shape ? shape->rank() : -1;
   };
   return Report(status, rank, -1);
@@ -240,7 +247,7 @@ int TF_GraphGetTensorNumDims(TF_Graph* graph, TF_Output output, TF_Status* statu
 void TF_GraphGetTensorShape(TF_Graph* graph, TF_Output output, int64_t* dims, int rank,
                             TF_Status* status) {
   Report(status, [&] {
-    const auto shape = graph->shared->ShapeOf(output);
+    const auto shape = graph->ShapeOf(output);
     const int actual = shape ? shape->rank() : -1;
     if (rank != actual)
       runnel::capi::Throw(runnel::capi::Invalid("the rank is ", actual, ", not ", rank));
@@ -251,6 +258,6 @@ void TF_GraphGetTensorShape(TF_Graph* graph, TF_Output output, int64_t* dims, in
 void TF_GraphSetTensorShape(TF_Graph* graph, TF_Output output, const int64_t* dims, int rank,
                             TF_Status* status) {
   Report(status, [&] {
-    if (rank >= 0) graph->shared->SetShape(output, runnel::internal::Shape(std::span(dims, rank)));
+    if (rank >= 0) graph->SetShape(output, runnel::internal::Shape(std::span(dims, rank)));
   });
 }

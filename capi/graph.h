@@ -30,10 +30,6 @@ struct TF_Operation {
   std::map<int, runnel::internal::PartialShape> shapes;  // Of the outputs that were asked about.
 };
 
-struct TF_Graph {
-  std::shared_ptr<runnel::capi::Graph> shared;  // With its sessions.
-};
-
 struct TF_OperationDescription {
   runnel::capi::Graph* graph = nullptr;
   runnel::proto::NodeDef def;
@@ -85,5 +81,10 @@ void InferTypes(const internal::Model& model, std::span<const std::unique_ptr<TF
                 bool strict);
 
 }  // namespace runnel::capi
+
+// Its sessions keep it usable after TF_DeleteGraph().
+struct TF_Graph : runnel::capi::Graph, std::enable_shared_from_this<TF_Graph> {
+  std::shared_ptr<TF_Graph> self;
+};
 
 #endif  // RUNNEL_CAPI_GRAPH_H_

@@ -80,7 +80,7 @@ int TF_ImportGraphDefOptionsNumReturnOutputs(const TF_ImportGraphDefOptions* opt
 void TF_GraphImportGraphDef(TF_Graph* graph, const TF_Buffer* graph_def,
                             const TF_ImportGraphDefOptions* options, TF_Status* status) {
   Report(status, [&] {
-    Import(*graph->shared, *graph_def, options != nullptr ? *options : TF_ImportGraphDefOptions());
+    Import(*graph, *graph_def, options != nullptr ? *options : TF_ImportGraphDefOptions());
   });
 }
 
@@ -90,12 +90,12 @@ void TF_GraphImportGraphDefWithReturnOutputs(TF_Graph* graph, const TF_Buffer* g
   Report(status, [&] {
     if (count != std::ssize(options->returned))
       Throw(Invalid("the options name ", options->returned.size(), " outputs, not ", count));
-    Import(*graph->shared, *graph_def, *options);
+    Import(*graph, *graph_def, *options);
     for (const auto& [name, index] : options->returned) {
       const auto replaced = options->replacements.find(absl::StrCat(name, ":", index));
       *outputs = replaced != options->replacements.end()
                      ? replaced->second
-                     : TF_Output{graph->shared->Find(options->prefix + name), index};
+                     : TF_Output{graph->Find(options->prefix + name), index};
       if (outputs++->oper == nullptr) Throw(Invalid("there is no node \"", name, "\" to return"));
     }
   });

@@ -26,12 +26,16 @@ Types Declared(const TF_Operation& oper, std::initializer_list<std::string_view>
 absl::StatusOr<Types> OfKernel(const TF_Operation& oper, const internal::Op& op,
                                const Types& inputs) {
   RETURN_IF_ERROR(op.parsed.status());
+  // A TensorArray's flow, its last input, is a float32 to TensorFlow and the list itself here.
+  const bool array = op.name.starts_with("TensorArray");
   std::vector<DType> dtypes;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     const bool handle = inputs[i] > kReference && op.parsed->TakesResource(i);
     dtypes.push_back(handle ? DType::kResource : static_cast<DType>(inputs[i] % kReference));
   }
+  if (array && dtypes.size() > 1) dtypes.back() = DType::kVariant;
   ASSIGN_OR_RETURN(dtypes, op.parsed->Bind(oper.attrs, dtypes));
+  if (array) std::ranges::replace(dtypes, DType::kVariant, DType::kFloat32);
   Types types;
   for (const DType dtype : dtypes) types.push_back(static_cast<int>(dtype));
   if ((op.flags & internal::kRefOutput) != 0)
@@ -46,7 +50,7 @@ absl::StatusOr<Types> TypesOf(const internal::Model& model, const TF_Operation& 
   if (structure.role == NodeRole::kNone) {
     if (const internal::Op* op = FindModelOp(model, oper.def.op()))
       return OfKernel(oper, *op, inputs);
-    return internal::Failure(absl::StatusCode::kNotFound, "Runnel lacks the op");
+    return Invalid("Runnel lacks the op");
   }
   if (std::ssize(inputs) < structure.min_inputs) return Invalid("it has too few inputs");
   for (int& type : inputs) type = oper.def.op().starts_with("Ref") ? type : type % kReference;

@@ -19,8 +19,8 @@ using namespace runnel::internal;  // NOLINT(google-build-using-namespace)
 using capi::Report;
 
 struct TF_Session {
-  TF_Session(const TF_Graph& source, const TF_SessionOptions* options, Model model)
-      : graph(source.shared),
+  TF_Session(TF_Graph& source, const TF_SessionOptions* options, Model model)
+      : graph(source.shared_from_this()),
         timeout_ms(options != nullptr ? options->timeout_ms : 0),
         state(capi::OpenSession(std::move(model), options)) {}
 
@@ -81,7 +81,7 @@ TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
                                          const char* const* tags, int tag_count, TF_Graph* graph,
                                          TF_Buffer* meta_graph_def, TF_Status* status) {
   return Report(status, [&] {
-    if (graph->shared->size() > 0) Throw(Invalid("the graph to load into is not empty"));
+    if (graph->size() > 0) Throw(Invalid("the graph to load into is not empty"));
     const std::vector<std::string> wanted(tags, tags + std::max(tag_count, 0));
     Model model = Unwrap(ReadModel(folder, wanted));
     if (model.saved_model.empty())
@@ -95,7 +95,7 @@ TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
     const proto::MetaGraphDef& meta = *Unwrap(SelectGraph(saved, wanted));
 
     auto session = std::make_unique<TF_Session>(*graph, options, std::move(model));
-    graph->shared->Add(meta.graph_def(), false);
+    graph->Add(meta.graph_def(), false);
     if (meta_graph_def != nullptr) capi::Serialize(meta, meta_graph_def);
     return session.release();
   });

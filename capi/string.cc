@@ -6,6 +6,7 @@
 //   offset   uint32 size; uint32 distance from the string's own address
 //   view     uint64 size; a pointer; null
 
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -17,9 +18,7 @@ constexpr size_t kSmallCapacity = sizeof(TF_TString) - 2;
 
 uint64_t Head(size_t size, TF_TString_Type type) { return size << 2 | type; }
 uint64_t WordOf(const char* pointer) { return reinterpret_cast<uint64_t>(pointer); }
-char* PointerIn(uint64_t word) {
-  return reinterpret_cast<char*>(word);
-}  // NOLINT(performance-no-int-to-ptr)
+char* PointerIn(uint64_t word) { return std::bit_cast<char*>(word); }
 
 }  // namespace
 

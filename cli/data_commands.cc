@@ -100,7 +100,7 @@ void Score(const Flags& flags, batch::Peers& peers) {
       flags.fetches.empty() || !std::ranges::all_of(flags.fetches, [](const std::string& word) {
         return word.find_first_of("=.") != word.npos;
       });
-  ProgressBar bar(peers.rank() == 0 && !(prints && isatty(STDOUT_FILENO) != 0));
+  ProgressBar bar(peers.rank() == 0 && (!prints || isatty(STDOUT_FILENO) == 0));
   batch::Task task = LoadTask(flags, peers, bar);
   for (const std::string& word :
        flags.fetches.empty() ? std::vector<std::string>(1) : flags.fetches) {

@@ -21,7 +21,7 @@ int main() try {
   const runnel::Tensor rows(runnel::DType::kFloat32, {16, 64});
   std::vector<runnel::Tensor> outputs;
 
-  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every rank needs the same.
+  std::mt19937 random;  // The same in every rank.
   std::lognormal_distribution<double> draw(2, 1);
   std::vector<int> lengths(50'000);
   for (int& length : lengths) length = 1 + static_cast<int>(draw(random));

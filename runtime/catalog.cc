@@ -113,7 +113,7 @@ absl::StatusOr<Edge> Catalog::Resolve(std::string_view name, std::string_view si
   } else if (!signature.empty()) {
     return FindSignature(signature).status();
   }
-  const absl::StatusOr<Edge> edge = scope_.Resolve(name);
+  absl::StatusOr<Edge> edge = scope_.Resolve(name);
   if (edge.ok() && edge->index == Edge::kControl)
     return Invalid("\"", name, "\" is no tensor name");
   if (!absl::IsNotFound(edge.status())) return edge;

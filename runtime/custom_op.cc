@@ -103,7 +103,7 @@ struct CustomOpAccess {
 };
 
 absl::StatusOr<std::shared_ptr<const Op>> AdoptCustomOp(const CustomOp& custom) {
-  const auto op = std::make_shared<const CustomOpAccess::Adopted>(custom);
+  auto op = std::make_shared<const CustomOpAccess::Adopted>(custom);
   absl::Status status = op->parsed.status();
   if (!status.ok()) status = Invalid(status.message());
   if (!custom.prepare) status = Invalid("it has no prepare function");

@@ -18,7 +18,8 @@ long double Excess(const Tensor& actual, const Tensor& expected, size_t i, doubl
   }
   const Number a = NumberAt(actual, i);
   const Number e = NumberAt(expected, i);
-  if (a == e || (a != a && e != e)) return 0;
+  const auto is_nan = [](Number x) { return std::isnan(x.real()) || std::isnan(x.imag()); };
+  if (a == e || (is_nan(a) && is_nan(e))) return 0;
   const long double error = std::abs(a - e);
   if (!std::isfinite(error)) return std::numeric_limits<long double>::infinity();
   return IsFloating(actual.dtype()) ? error - (atol + rtol * std::abs(e)) : error;

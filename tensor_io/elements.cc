@@ -68,7 +68,7 @@ std::string Text(T element) {
   } else if constexpr (kIsHalf<T>) {
     return Text(static_cast<float>(element));
   } else if constexpr (std::is_arithmetic_v<T>) {
-    if (element != element) return "nan";
+    if (std::isnan(element)) return "nan";
     char digits[64];
     return {digits, std::to_chars(digits, std::end(digits), element).ptr};
   } else {
@@ -197,7 +197,7 @@ std::string TextAt(const Tensor& tensor, size_t i) {
 
 std::string QuotedAt(const Tensor& tensor, size_t i) {
   constexpr size_t kMaxShownBytes = 200;
-  const std::string text = TextAt(tensor, i);
+  std::string text = TextAt(tensor, i);
   if (tensor.dtype() != DType::kString) return text;
   return absl::StrCat("\"", absl::Utf8SafeCEscape(text.substr(0, kMaxShownBytes)), "\"",
                       text.size() > kMaxShownBytes ? "..." : "");

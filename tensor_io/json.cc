@@ -76,7 +76,7 @@ void Store(const Json& leaf, Tensor& tensor, size_t i) {
 }
 
 std::string ElementJson(const Tensor& tensor, size_t i) {
-  const std::string text = TextAt(tensor, i);
+  std::string text = TextAt(tensor, i);
   if (tensor.dtype() == DType::kString) {
     return IsUtf8(text) ? JsonString(text)
                         : absl::StrCat("{\"b64\":\"", absl::Base64Escape(text), "\"}");

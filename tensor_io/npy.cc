@@ -122,7 +122,7 @@ Tensor DecodeNpyData(const NpyHeader& header, std::string_view bytes) {
   auto* out = static_cast<char*>(tensor.mutable_data());
   if (header.dtype != DType::kString && header.dtype != DType::kBool && !header.fortran_order &&
       header.swap_bytes == 1) {
-    std::copy_n(bytes.data(), tensor.bytes(), out);
+    bytes.copy(out, tensor.bytes());
     return tensor;
   }
   for (size_t i = 0; i < count; ++i) {

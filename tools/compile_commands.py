@@ -8,7 +8,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # GCC's own, which clang refuses.
-DROPPED = {"-fno-canonical-system-headers"}
+DROPPED = {
+    "-fno-canonical-system-headers",
+    "-fvect-cost-model=dynamic",
+    "-fno-sanitize-coverage=trace-pc",
+}
 
 
 def bazel(*words: str) -> str:

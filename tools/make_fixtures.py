@@ -27,7 +27,7 @@ def write_arrays(folder: Path) -> None:
 def write_checkpoint(folder: Path) -> None:
     """Two shards. "split" is 0 to 599 as [200, 3], with its rows cut at 130."""
     split = np.arange(600, dtype=np.int32).reshape(200, 3)
-    shards = [
+    shards: list[dict[str, tuple[str, object]]] = [
         {
             "split": ("200 3 0,130:-", split[:130]),
             "words": ("", ["", "two words", "x" * 300]),

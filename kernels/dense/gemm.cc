@@ -141,7 +141,10 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
 }
 
 void Gemm::Run(const Operands& operands, const Threads& threads) const {
-  const int64_t parts = ThreadPool::InChunk() ? 1 : threads.Parts(nanoseconds_);
+  // With few rows little data crosses between the cores, and each keeps its half of B in its own
+  // cache, so a smaller product is worth splitting.
+  const double worth = rows_ < kRowsToHideLoads ? 2 * nanoseconds_ : nanoseconds_;
+  const int64_t parts = ThreadPool::InChunk() ? 1 : threads.Parts(worth);
   if (parts == 1) {
     RunPart(operands, 0, rows_, 0, columns_);
     return;

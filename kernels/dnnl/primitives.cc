@@ -109,7 +109,7 @@ absl::StatusOr<Value> PackWeights(OpBuilder& op, const Layout& plain, const Layo
 }
 
 Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Value& weights,
-              std::optional<Epilogue> epilogue) {
+              const std::optional<Epilogue>& epilogue) {
   op.Scratch(static_cast<int64_t>(description.scratchpad_desc().get_size()));
   op.Holds(kPrimitiveBytes);
   return [=, primitive = dnnl::primitive(description), source = description.src_desc(),

@@ -36,6 +36,7 @@ inline constexpr auto kMultiply = []<class T>(T x, T y) {
 };
 
 // NaN if either operand is.
+// NOLINTBEGIN(misc-redundant-expression)
 inline constexpr auto kMaximum = []<class T>(T x, T y) {
   const std::conditional_t<Half<T>, float, T> a(x), b(y);
   return a < b || b != b ? y : x;
@@ -44,6 +45,7 @@ inline constexpr auto kMinimum = []<class T>(T x, T y) {
   const std::conditional_t<Half<T>, float, T> a(x), b(y);
   return b < a || b != b ? y : x;
 };
+// NOLINTEND(misc-redundant-expression)
 
 // Integers round toward zero, and `y` is not zero. The lowest integer over -1 wraps.
 inline constexpr auto kDivide = []<class T>(T x, T y) {

@@ -65,8 +65,11 @@ absl::StatusOr<Kernel> Reduce(OpBuilder& op) {
 
 absl::StatusOr<Kernel> Mean(OpBuilder& op) {
   const DType dtype = op.dtype(0);
+  // TensorFlow's mean of no complex numbers is 0, and not NaN.
+  const bool zero =
+      op.shape(0).size() == 0 && (dtype == DType::kComplex64 || dtype == DType::kComplex128);
   if (SizeOf(dtype) >= sizeof(int64_t) || dtype == DType::kFloat32)
-    return Fold(op, Combine::kAdd, /*average=*/true);
+    return Fold(op, Combine::kAdd, /*average=*/!zero);
   // Narrow integers are summed without wrapping.
   Expansion e;
   const auto wide = e.Cast(Expansion::Input(0), DType::kInt64);

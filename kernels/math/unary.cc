@@ -28,7 +28,7 @@ constexpr auto kSign = []<class T>(T x) -> T {
   if constexpr (Complex<T>) {
     return x == T{0} ? x : x / std::abs(x);
   } else {
-    return x != x ? x : static_cast<T>((x > 0) - (x < 0));
+    return std::isnan(x) ? x : static_cast<T>((x > 0) - (x < 0));
   }
 };
 

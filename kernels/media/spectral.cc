@@ -56,7 +56,7 @@ absl::StatusOr<Kernel> ComplexRows(OpBuilder& op) {
 absl::StatusOr<Shape> ReadLengths(OpBuilder& op, int rank, bool inverse) {
   RETURN_IF_ERROR(op.ExpectMinRank(0, "input", rank));
   const Shape& shape = op.shape(0);
-  ASSIGN_OR_RETURN(const Shape lengths, op.ShapeOf(1));
+  ASSIGN_OR_RETURN(Shape lengths, op.ShapeOf(1));
   if (op.shape(1) != Shape{rank})
     return Invalid("fft_length is ", op.shape(1), " but must have ", rank, " elements");
   const DType real = inverse ? op.output_dtype(0) : op.dtype(0);

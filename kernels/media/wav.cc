@@ -67,7 +67,7 @@ absl::StatusOr<Wav> ParseWav(std::string_view bytes) {
       return Invalid("the WAV file is cut short: a chunk of ", size, " bytes has only ",
                      bytes.size());
     if (name == "fmt " && size >= sizeof(Format)) {
-      format = Load<Format>(bytes.data());
+      format = Load<Format>(&bytes.front());
       RETURN_IF_ERROR(CheckFormat(*format));
     } else if (name == "data" && format) {
       return Wav{*format, bytes.substr(0, size)};

@@ -179,7 +179,7 @@ absl::Status ConcatItems(const Call& call, const TensorList& list, PartialShape 
   return absl::OkStatus();
 }
 
-Kernel Concat(OpBuilder& op, int input, PartialShape element) {
+Kernel Concat(OpBuilder& op, int input, const PartialShape& element) {
   op.Dynamic(0);
   op.Dynamic(1);
   return [=, dtype = op.output_dtype(0)](const Call& call) -> absl::Status {

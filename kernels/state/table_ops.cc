@@ -117,7 +117,7 @@ struct TextLayout {
 
   absl::StatusOr<Value> Column(std::span<const std::string_view> lines, int64_t index,
                                DType dtype) const {
-    ASSIGN_OR_RETURN(const Value column, Value::Allocate(dtype, {std::ssize(lines)}));
+    ASSIGN_OR_RETURN(Value column, Value::Allocate(dtype, {std::ssize(lines)}));
     for (uint64_t i = 0; i < lines.size(); ++i) {
       std::string cell(lines[i]);
       if (index == kLineNumber) {

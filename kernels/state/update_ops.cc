@@ -86,8 +86,8 @@ absl::StatusOr<Kernel> UpdateWhole(OpBuilder& op, Combiner combine) {
 
 // Input 1 holds a `batch` of positions, each with an index into the first `depth` dimensions.
 // Input 2 holds a slice for each, or if `may_broadcast`, perhaps one element for all.
-absl::StatusOr<Kernel> UpdateSlices(OpBuilder& op, Combiner combine, Shape batch, int64_t depth,
-                                    bool may_broadcast) {
+absl::StatusOr<Kernel> UpdateSlices(OpBuilder& op, Combiner combine, const Shape& batch,
+                                    int64_t depth, bool may_broadcast) {
   const Shape& updates = op.shape(2);
   const bool broadcast = may_broadcast && updates.rank() == 0;
   return Updating(op, op.dtype(2), [=](const Call& call, const Value& value) -> absl::Status {

@@ -11,7 +11,7 @@ namespace runnel::internal {
 namespace {
 
 template <class Hash>
-absl::StatusOr<Kernel> ToBuckets(OpBuilder& op, Hash hash) {
+absl::StatusOr<Kernel> ToBuckets(OpBuilder& op, const Hash& hash) {
   const int64_t buckets = op.Int("num_buckets");
   if (buckets < 1) return Invalid("num_buckets is ", buckets, " but must be positive");
   return EachString(
@@ -23,7 +23,7 @@ absl::StatusOr<Kernel> HashBucket(OpBuilder& op) {
   return ToBuckets(op, [](std::string_view text) { return MurmurHash64(text, kSeed); });
 }
 
-absl::StatusOr<Kernel> HashBucketFast(OpBuilder& op) { return ToBuckets(op, Fingerprint64); }
+absl::StatusOr<Kernel> HashBucketFast(OpBuilder& op) { return ToBuckets(op, &Fingerprint64); }
 
 absl::StatusOr<Kernel> HashBucketStrong(OpBuilder& op) {
   const std::vector<int64_t>& key = op.Ints("key");
@@ -35,7 +35,8 @@ absl::StatusOr<Kernel> HashBucketStrong(OpBuilder& op) {
 struct Column {
   Value values;
   bool dense = false;
-  std::vector<int64_t> starts = {};
+  Value room = {};
+  std::span<int64_t> starts = {};
 
   bool strings() const { return values.dtype() == DType::kString; }
   int64_t count(int64_t row) const { return starts[row + 1] - starts[row]; }
@@ -78,14 +79,17 @@ struct CrossInputs {
         return Invalid("the columns have ", rows, " and ", rows_of(i), " rows");
       Column& column = columns.emplace_back(
           Column{call.Input(i < sparse ? sparse + i : 2 * sparse + i), i >= sparse});
+      // The data alone says how many rows there are, so they count against the memory limit.
+      ASSIGN_OR_RETURN(column.room, Value::Allocate(DType::kInt64, {rows + 1}, call.allocator()));
+      column.starts = column.room.elements<int64_t>();
       int64_t next = 0;
       for (int64_t row = 0; row < rows; ++row) {
-        column.starts.push_back(next);
+        column.starts[row] = next;
         if (column.dense) next += column.values.shape()[1];
         while (!column.dense && next < column.values.size() && call.in<int64_t>(i)[2 * next] == row)
           ++next;
       }
-      column.starts.push_back(next);
+      column.starts[rows] = next;
     }
     return columns;
   }

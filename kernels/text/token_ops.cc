@@ -65,7 +65,8 @@ absl::StatusOr<Kernel> SplitV2(OpBuilder& op) {
   return SplitEach(op, [most = op.Int("maxsplit")](std::string_view text,
                                                    std::string_view separator, Tokens& tokens) {
     for (int64_t splits = 0; splits != most; ++splits) {
-      if (separator.empty() && (text = absl::StripLeadingAsciiWhitespace(text)).empty()) return;
+      if (separator.empty()) text = absl::StripLeadingAsciiWhitespace(text);
+      if (separator.empty() && text.empty()) return;
       const size_t end = separator.empty()
                              ? std::ranges::find_if(text, absl::ascii_isspace) - text.begin()
                              : text.find(separator);

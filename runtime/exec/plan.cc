@@ -17,7 +17,7 @@ namespace {
 using Declared = Preparation::Output;
 
 // AddressSanitizer cannot see an overrun inside an arena, so there each buffer is its own block.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RUNNEL_ASAN
 constexpr bool kUseArena = false;
 #else
 constexpr bool kUseArena = true;

@@ -21,8 +21,10 @@ static TF_Status* status;
       exit(1);                                                                        \
     }                                                                                 \
   } while (0)
+// Some of TensorFlow's functions leave the status alone when they succeed.
 #define OK(call)                        \
   do {                                  \
+    TF_SetStatus(status, TF_OK, "");    \
     call;                               \
     CHECK(TF_GetCode(status) == TF_OK); \
   } while (0)
@@ -147,7 +149,7 @@ static void ImportsAfterTheSessionIsMadeAndFreesInAnyOrder(void) {
   TF_DeleteGraph(graph);
 
   TF_Tensor* wrong = Floats(2, 1, 63);
-  const TF_Output fetches[] = {pixels, scores};
+  const TF_Output fetches[] = {Named(graph, "net/Relu"), scores};
   TF_Tensor* results[] = {wrong, wrong};
   TF_SessionRun(session, NULL, &pixels, &wrong, 1, fetches, results, 2, NULL, 0, NULL, status);
   CHECK(TF_GetCode(status) == TF_INVALID_ARGUMENT && results[0] == NULL && results[1] == NULL);
@@ -210,7 +212,7 @@ static void BuildsAGraphAndKnowsItsRanks(void) {
   CHECK(TF_GraphGetTensorNumDims(graph, where, status) == 2 &&
         TF_OperationOutputType(where) == TF_INT64);
   CHECK(TF_FinishOperation(TF_NewOperation(graph, "NoSuchOp", "n"), status) == NULL &&
-        TF_GetCode(status) == TF_NOT_FOUND);
+        TF_GetCode(status) == TF_INVALID_ARGUMENT);
   CHECK(TF_FinishOperation(TF_NewOperation(graph, "NoOp", "x"), status) == NULL);
 
   unsigned char transposed = 1;
@@ -254,7 +256,8 @@ static void LoadsASavedModelAndRestoresACheckpoint(void) {
   CHECK(meta_graph->length > 1000);
   const char* words[] = {"blue", "a string too long to lie inside its header"};
   const TF_Output input = Named(graph, "words");
-  TF_DeleteTensor(Run(session, input, Strings(1, 2, words), input));
+  TF_DeleteTensor(
+      Run(session, input, Strings(1, 2, words), Apply(graph, "StringStrip", 1, input, input)));
   TF_Tensor* result = Run(session, input, Strings(1, 2, words), Named(graph, "GatherV2"));
   CHECK(At(result, 0) == 12 && At(result, 1) == 10);
   TF_DeleteTensor(result);

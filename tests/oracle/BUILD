@@ -17,6 +17,7 @@ runnel_test(
     name = "oracle_test",
     size = "medium",
     srcs = ["oracle_test.cc"],
+    tags = ["asan"],
     deps = [":cases"],
 )
 
@@ -24,6 +25,7 @@ runnel_test(
     name = "odd_input_test",
     size = "medium",
     srcs = ["odd_input_test.cc"],
+    tags = ["asan"],
     deps = [
         ":cases",
         "//proto:graph",

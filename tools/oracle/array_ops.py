@@ -54,13 +54,17 @@ def tile(d: Draw) -> Call:
 def one_hot(d: Draw) -> Call:
     indices = d.tensor(d.shape(0, 3), -1, 4, d.pick(np.uint8, np.int8, np.int32, np.int64))
     return Call(
-        indices, int32(d.int(0, 5)), d.tensor([]), d.tensor([]), axis=d.int(-1, indices.ndim)
+        indices,
+        int32(d.between(0, 5)),
+        d.tensor([]),
+        d.tensor([]),
+        axis=d.between(-1, indices.ndim),
     )
 
 
 def pieces(d: Draw) -> tuple[list[Array], int]:
     shape, axis = along_axis(d)
-    return [d.tensor(replaced(shape, axis, d.int(0, 4))) for _ in range(d.int(2, 4))], axis
+    return [d.tensor(replaced(shape, axis, d.between(0, 4))) for _ in range(d.between(2, 4))], axis
 
 
 def concat(d: Draw) -> Call:
@@ -80,21 +84,23 @@ def concat_offset(d: Draw) -> Call:
 
 def pack(d: Draw) -> Call:
     shape, axis = along_axis(d, extra=1)
-    return Call([d.tensor(shape) for _ in range(d.int(1, 3))], axis=axis)
+    return Call([d.tensor(shape) for _ in range(d.between(1, 3))], axis=axis)
 
 
 def unpack(d: Draw) -> Call:
-    (shape, axis), count = along_axis(d), d.int(1, 4)
+    (shape, axis), count = along_axis(d), d.between(1, 4)
     return Call(d.tensor(replaced(shape, axis, count)), num=count, axis=axis)
 
 
 def split(d: Draw) -> Call:
-    (shape, axis), count = along_axis(d), d.int(1, 3)
-    return Call(int32(axis), d.tensor(replaced(shape, axis, count * d.int(0, 3))), num_split=count)
+    (shape, axis), count = along_axis(d), d.between(1, 3)
+    return Call(
+        int32(axis), d.tensor(replaced(shape, axis, count * d.between(0, 3))), num_split=count
+    )
 
 
 def split_v(d: Draw) -> Call:
-    (shape, axis), sizes = along_axis(d), [d.int(0, 3) for _ in range(d.int(2, 4))]
+    (shape, axis), sizes = along_axis(d), [d.between(0, 3) for _ in range(d.between(2, 4))]
     x = d.tensor(replaced(shape, axis, sum(sizes)))
     asked = replaced(sizes, d.axis(len(sizes)), -1) if d.chance() else sizes
     return Call(x, d.index(asked), int32(axis), num_split=len(sizes))
@@ -102,9 +108,9 @@ def split_v(d: Draw) -> Call:
 
 def plain_slice(d: Draw) -> Call:
     x = d.tensor()
-    begin = [d.int(0, size - 1) for size in x.shape]
+    begin = [d.between(0, size - 1) for size in x.shape]
     sizes = [
-        -1 if d.chance(0.2) else d.int(min(n, 1), n - b)
+        -1 if d.chance(0.2) else d.between(min(n, 1), n - b)
         for n, b in zip(x.shape, begin, strict=True)
     ]
     return Call(x, d.index(begin), d.index(sizes))
@@ -114,15 +120,15 @@ def subscript(d: Draw, shape: Shape) -> tuple[list[Array], dict[str, int], Shape
     """The begin, end and strides of a random subscript, its masks, and the shape that it gives."""
     items: list[Any] = []
     for size in shape:
-        ends = [d.pick(None, d.int(-size - 1, size + 1)) for _ in range(2)]
-        ranged = d.pick(slice(None), slice(*ends, d.pick(1, 1, 2, 3, -1, -2)))
-        items.append(d.int(-size, size - 1) if size > 0 and d.chance(0.3) else ranged)
-    start = d.int(0, len(items))
-    items[start : d.int(start, len(items))] = [...]
+        start, stop = (d.pick(None, d.between(-size - 1, size + 1)) for _ in range(2))
+        ranged = d.pick(slice(None), slice(start, stop, d.pick(1, 1, 2, 3, -1, -2)))
+        items.append(d.between(-size, size - 1) if size > 0 and d.chance(0.3) else ranged)
+    start = d.between(0, len(items))
+    items[start : d.between(start, len(items))] = [...]
     if items[-1] is ... and d.chance():
         items.pop()
     if d.chance(0.3):
-        items.insert(d.int(0, len(items)), None)
+        items.insert(d.between(0, len(items)), None)
 
     def mask(test: Any) -> int:
         return sum(1 << i for i, item in enumerate(items) if test(item))
@@ -162,8 +168,8 @@ def pad(d: Draw, *value: Array) -> Call:
 
 
 def mirror_pad(d: Draw) -> Call:
-    x, skip = d.tensor(d.shape(1, 3, empty=False)), d.int(0, 1)
-    widths = [[d.int(0, min(size - skip, 3)) for _ in range(2)] for size in x.shape]
+    x, skip = d.tensor(d.shape(1, 3, empty=False)), d.between(0, 1)
+    widths = [[d.between(0, min(size - skip, 3)) for _ in range(2)] for size in x.shape]
     return Call(x, d.index(widths), mode=("SYMMETRIC", "REFLECT")[skip])
 
 
@@ -191,7 +197,7 @@ def roll(d: Draw) -> Call:
 
 
 def blocked(d: Draw, to_space: bool) -> Call:
-    (n, h, w, c), b = d.shape(4, 4), d.int(2, 3)
+    (n, h, w, c), b = d.shape(4, 4), d.between(2, 3)
     x = d.tensor([n, h, w, c * b * b] if to_space else [n, h * b, w * b, c])
     plain = Call(x, block_size=b)
     if d.chance(0.7):
@@ -202,12 +208,12 @@ def blocked(d: Draw, to_space: bool) -> Call:
 
 
 def batched(d: Draw, to_space: bool, any_rank: bool) -> Call:
-    block = [d.int(1, 3) for _ in range(d.int(1, 3))] if any_rank else [d.int(2, 3)] * 2
+    block = [d.between(1, 3) for _ in range(d.between(1, 3))] if any_rank else [d.between(2, 3)] * 2
     margins = d.indices([len(block), 2], 2)
-    counts = np.array([d.int(2, 3) for _ in block])
-    rest = [d.int(1, 2) for _ in range(d.int(0, 2) if any_rank else 1)]
+    counts = np.array([d.between(2, 3) for _ in block])
+    rest = [d.between(1, 2) for _ in range(d.between(0, 2) if any_rank else 1)]
     sizes = [math.prod(block), *counts] if to_space else [1, *(counts * block - margins.sum(1))]
-    x = d.tensor([sizes[0] * d.int(1, 2), *sizes[1:], *rest])
+    x = d.tensor([sizes[0] * d.between(1, 2), *sizes[1:], *rest])
     return Call(x, d.index(block), margins) if any_rank else Call(x, margins, block_size=block[0])
 
 
@@ -218,9 +224,11 @@ def gather(d: Draw) -> Call:
 
 def gather_v2(d: Draw) -> Call:
     shape = d.shape(1, 3, empty=False)
-    axis = d.int(0, len(shape) - 1)
-    batch = d.pick(0, d.int(0, axis))
-    indices = d.indices(shape[:batch] + [d.int(0, 3) for _ in range(d.int(0, 2))], shape[axis])
+    axis = d.between(0, len(shape) - 1)
+    batch = d.pick(0, d.between(0, axis))
+    indices = d.indices(
+        shape[:batch] + [d.between(0, 3) for _ in range(d.between(0, 2))], shape[axis]
+    )
     indices = indices.astype(d.pick(np.int16, np.int32, np.int64))
     axis -= 0 if batch > 0 else d.pick(0, len(shape))
     return Call(d.tensor(shape), indices, d.index(axis), batch_dims=batch)
@@ -232,39 +240,39 @@ def tuples(d: Draw, shape: Shape, outer: Shape, depth: int) -> Array:
 
 def gather_nd(d: Draw) -> Call:
     shape, ignore = d.shape(1, 3, empty=False), d.chance(0.2)
-    indices = tuples(d, [size + ignore for size in shape], d.shape(0, 1), d.int(1, len(shape)))
+    indices = tuples(d, [size + ignore for size in shape], d.shape(0, 1), d.between(1, len(shape)))
     return Call(d.tensor(shape), indices, bad_indices_policy="IGNORE" if ignore else "")
 
 
 def scatter(d: Draw, onto_tensor: bool) -> Call:
-    shape, outer = d.shape(1, 3, empty=False), [d.int(1, 3) for _ in range(d.int(1, 2))]
-    depth = d.int(1, len(shape))
+    shape, outer = d.shape(1, 3, empty=False), [d.between(1, 3) for _ in range(d.between(1, 2))]
+    depth = d.between(1, len(shape))
     both = tuples(d, shape, outer, depth), d.tensor(outer + shape[depth:])
     return Call(d.tensor(shape), *both) if onto_tensor else Call(*both, d.index(shape))
 
 
 def partition(d: Draw) -> Call:
-    shape, count = d.shape(1), d.int(1, 3)
-    ids = int32(d.indices(shape[: d.int(0, len(shape))], count))
+    shape, count = d.shape(1), d.between(1, 3)
+    ids = int32(d.indices(shape[: d.between(0, len(shape))], count))
     return Call(d.tensor(shape), ids, num_partitions=count)
 
 
 def stitch(d: Draw) -> Call:
     """Names every row once, since TensorFlow leaves the others undefined."""
-    order, inner = int32(d.rng.permutation(d.int(1, 8))), d.shape(0, 2)
-    parts = np.split(order, sorted(d.int(0, len(order)) for _ in range(d.int(0, 2))))
+    order, inner = int32(d.rng.permutation(d.between(1, 8))), d.shape(0, 2)
+    parts = np.split(order, sorted(d.between(0, len(order)) for _ in range(d.between(0, 2))))
     return Call(parts, [d.tensor([len(part), *inner]) for part in parts])
 
 
 def band_part(d: Draw) -> Call:
     x = d.tensor(d.shape(2, empty=False))
-    return Call(x, d.index(d.int(-1, x.shape[-2])), d.index(d.int(-1, x.shape[-1])))
+    return Call(x, d.index(d.between(-1, x.shape[-2])), d.index(d.between(-1, x.shape[-1])))
 
 
 def band(d: Draw) -> tuple[Shape, Array, Shape]:
     """The shape of some matrices, a range of their diagonals, and the shape of those packed."""
     *batch, rows, columns = d.shape(2, 3, empty=False)
-    low, high = sorted(d.int(1 - rows, columns - 1) for _ in range(2))
+    low, high = sorted(d.between(1 - rows, columns - 1) for _ in range(2))
     longest = min(rows + min(high, 0), columns - max(low, 0))
     packed = [longest] if low == high else [high - low + 1, longest]
     return [*batch, rows, columns], int32(low if low == high else [low, high]), batch + packed
@@ -324,8 +332,8 @@ def sparse_matmul(d: Draw) -> Call:
 
 def ragged(d: Draw) -> tuple[list[Array], Array]:
     """Nested splits and values."""
-    nested, items = [], d.int(1, 4)
-    for _ in range(d.int(1, 2)):
+    nested, items = [], d.between(1, 4)
+    for _ in range(d.between(1, 2)):
         nested.append(d.index(np.cumsum([0, *d.rng.integers(0, 4, items)])))
         items = int(nested[-1][-1])
     return nested, d.tensor([items, *d.shape(0, 1, empty=False)])
@@ -333,14 +341,14 @@ def ragged(d: Draw) -> tuple[list[Array], Array]:
 
 def ragged_gather(d: Draw) -> Call:
     nested, values = ragged(d)
-    indices = d.indices([d.int(1, 3) for _ in range(d.int(1, 2))], len(nested[0]) - 1)
+    indices = d.indices([d.between(1, 3) for _ in range(d.between(1, 2))], len(nested[0]) - 1)
     return Call(nested, values, indices, OUTPUT_RAGGED_RANK=len(nested) + indices.ndim - 1)
 
 
 def ragged_to_dense(d: Draw) -> Call:
     nested, values = ragged(d)
     inner = list(values.shape[1:])
-    shape = [d.pick(-1, d.int(0, 5)) for _ in range(len(nested) + 1)] + inner
+    shape = [d.pick(-1, d.between(0, 5)) for _ in range(len(nested) + 1)] + inner
     types = ["ROW_SPLITS"] * len(nested)
     if d.chance():
         row_ids = [d.index(np.repeat(np.arange(len(s) - 1), np.diff(s))) for s in nested]

@@ -22,15 +22,13 @@ class Call:
     """The inputs of an op in order, each an array or a list of arrays, and its attributes."""
 
     def __init__(self, *inputs: Array | list[Array], **attrs: Any) -> None:
-        self.inputs = list(inputs)
+        self.inputs: list[Any] = list(inputs)
         self.attrs = attrs
         # For a form that TensorFlow's CPU kernels lack: a call that they take, and what turns its
         # outputs into this one's.
         self.restated: tuple[Call, Callable[[Array], Array]] | None = None
         # How many outputs to check. TensorFlow leaves the others undefined.
         self.checked: int | None = None
-        # Whether TensorFlow aborts on inputs of the wrong shape, so that none may be tried.
-        self.fragile = False
 
     def check_first(self, count: int) -> "Call":
         self.checked = count
@@ -50,7 +48,7 @@ class Draw:
         if not condition:
             raise Unanswerable
 
-    def int(self, low: int, high: int) -> int:
+    def between(self, low: int, high: int) -> int:
         """From `low` to `high`, both included."""
         return int(self.rng.integers(low, max(low, high) + 1))
 
@@ -58,7 +56,7 @@ class Draw:
         return bool(self.rng.random() < probability)
 
     def pick(self, *options: T) -> T:
-        return options[self.int(0, len(options) - 1)]
+        return options[self.between(0, len(options) - 1)]
 
     def flags(self, *names: str) -> dict[str, bool]:
         return {name: self.chance() for name in names}
@@ -66,11 +64,11 @@ class Draw:
     def size(self, empty: bool = True) -> int:
         if empty and self.chance(0.04):
             return 0
-        return self.int(1, self.pick(4, self.largest))
+        return self.between(1, self.pick(4, self.largest))
 
     def shape(self, low: int = 0, high: int = 4, empty: bool = True) -> Shape:
         """With a rank from `low` to `high`."""
-        rank = self.int(low, high)
+        rank = self.between(low, high)
         while True:
             shape = [self.size(empty) for _ in range(rank)]
             if math.prod(shape) <= min(MAX_ELEMENTS, self.largest**3):
@@ -78,15 +76,15 @@ class Draw:
 
     def narrowed(self, shape: Shape) -> Shape:
         """A shape that broadcasts to `shape`."""
-        kept = shape[self.pick(0, self.int(0, len(shape))) :]
+        kept = shape[self.pick(0, self.between(0, len(shape))) :]
         return [1 if self.chance(0.25) else size for size in kept]
 
     def axis(self, rank: int) -> int:
-        return self.int(-rank, rank - 1)
+        return self.between(-rank, rank - 1)
 
     def axes(self, rank: int) -> list[int]:
         """Distinct, in any order, and some counted from the end."""
-        chosen = self.rng.permutation(rank)[: self.int(0, rank)]
+        chosen = self.rng.permutation(rank)[: self.between(0, rank)]
         return [int(axis) - self.pick(0, rank) for axis in chosen]
 
     def tensor(

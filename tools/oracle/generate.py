@@ -14,6 +14,9 @@ import inspect
 import os
 import zlib
 from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -132,15 +135,15 @@ def build(op: str, call: Call, d: Draw) -> tuple[bytes, dict[str, Array], list[s
 def spoil(call: Call, d: Draw) -> None:
     """Changes the shape of one input, or one of its indices, which most ops must then refuse."""
     inputs = call.inputs
-    i = d.int(0, len(inputs) - 1)
+    i = d.between(0, len(inputs) - 1)
     if isinstance(inputs[i], list):
-        inputs, i = inputs[i], d.int(0, len(inputs[i]) - 1)
+        inputs, i = inputs[i], d.between(0, len(inputs[i]) - 1)
     x = inputs[i]
     if x.size > 0 and x.dtype in (np.int32, np.int64) and x.dtype != d.dtype and d.chance():
         inputs[i] = x.copy()
-        inputs[i].flat[d.int(0, x.size - 1)] = d.pick(-9, 99)
+        inputs[i].flat[d.between(0, x.size - 1)] = d.pick(-9, 99)
     elif x.size > 1:
-        axis = d.int(0, x.ndim - 1)
+        axis = d.between(0, x.ndim - 1)
         inputs[i] = np.concatenate([x, x.take([0], axis)], axis)
     else:
         inputs[i] = np.stack([x, x])
@@ -166,7 +169,7 @@ def describe(call: Call) -> str:
 
 def draw_case(op: str, recipe: Recipe, d: Draw, may_spoil: bool) -> fixture.Case:
     call = recipe(d)
-    spoiled = may_spoil and call.restated is None and not call.fragile and d.chance(0.1)
+    spoiled = may_spoil and call.restated is None and d.chance(0.1)
     if spoiled:
         spoil(call, d)
     graph, feeds, names = build(op, call, d)
@@ -180,9 +183,10 @@ def draw_case(op: str, recipe: Recipe, d: Draw, may_spoil: bool) -> fixture.Case
     return fixture.Case(op, describe(call), graph, feeds, outputs is None, fetches)
 
 
-def draw_cases(op: str, recipe: Recipe, args: argparse.Namespace) -> list[fixture.Case]:
+def draw_cases(family: str, op: str, args: argparse.Namespace, spoils: bool) -> list[fixture.Case]:
     """Takes the op's types by turns, with float32 a third of the time."""
     rng = np.random.default_rng([args.seed, zlib.crc32(op.encode())])
+    recipe = recipes(family)[op]
     types = allowed_types(op)
     others = [types[i] for i in rng.permutation(len(types))]
     cases: list[fixture.Case] = []
@@ -190,7 +194,7 @@ def draw_cases(op: str, recipe: Recipe, args: argparse.Namespace) -> list[fixtur
         dtype = types[0] if attempt % 3 == 0 else others[(attempt - attempt // 3) % len(others)]
         d = Draw(rng, np.dtype(dtype.as_numpy_dtype), args.largest)
         try:
-            cases.append(draw_case(op, recipe, d, may_spoil=attempt > 0))
+            cases.append(draw_case(op, recipe, d, may_spoil=spoils and attempt > 0))
         except Unanswerable:
             continue
         if len(cases) == args.cases:
@@ -198,6 +202,19 @@ def draw_cases(op: str, recipe: Recipe, args: argparse.Namespace) -> list[fixtur
     if all(case.refused for case in cases):
         raise SystemExit(f"TensorFlow answered no call of {op}")
     return cases
+
+
+def recipes(family: str) -> dict[str, Recipe]:
+    return dict(importlib.import_module(f"{family}_ops").OPS)
+
+
+def draw_apart(family: str, op: str, args: argparse.Namespace) -> list[fixture.Case]:
+    """In a process of its own, since TensorFlow aborts on some calls, most of them spoiled ones."""
+    for spoils in (True, False):
+        with suppress(BrokenProcessPool), ProcessPoolExecutor(1, get_context("fork")) as process:
+            return process.submit(draw_cases, family, op, args, spoils).result()
+    print(f"{op} has no cases: TensorFlow crashes on a valid call")
+    return []
 
 
 def main() -> None:
@@ -213,8 +230,8 @@ def main() -> None:
     args.folder.mkdir(parents=True, exist_ok=True)
     modules = sorted(Path(__file__).parent.glob("*_ops.py"))
     for family in args.families or [module.stem.removesuffix("_ops") for module in modules]:
-        ops = importlib.import_module(f"{family}_ops").OPS
-        cases = [case for op, recipe in ops.items() for case in draw_cases(op, recipe, args)]
+        ops = recipes(family)
+        cases = [case for op in ops for case in draw_apart(family, op, args)]
         fixture.write(args.folder / f"{family}.cases", cases)
         refused = sum(case.refused for case in cases)
         print(

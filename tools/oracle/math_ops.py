@@ -144,35 +144,35 @@ def sorted_segments(d: Draw, x: Array) -> Call:
 
 
 def unsorted_segments(d: Draw, x: Array) -> Call:
-    count = d.int(1, 5)
-    return Call(x, d.indices(list(x.shape[: d.int(0, x.ndim)]), count, -1), d.index(count))
+    count = d.between(1, 5)
+    return Call(x, d.indices(list(x.shape[: d.between(0, x.ndim)]), count, -1), d.index(count))
 
 
 def sparse_segments(d: Draw, *count: Array) -> Call:
-    x, picks = d.tensor(d.shape(1, 3, empty=False)), d.int(0, 12)
+    x, picks = d.tensor(d.shape(1, 3, empty=False)), d.between(0, 12)
     return Call(x, d.indices([picks], len(x)), np.sort(d.indices([picks], 5)), *count)
 
 
 def bincount(d: Draw) -> Call:
-    shape = [d.int(0, 20)]
-    return Call(int32(d.indices(shape, 7)), int32(d.int(0, 8)), d.tensor(d.pick(shape, [0])))
+    shape = [d.between(0, 20)]
+    return Call(int32(d.indices(shape, 7)), int32(d.between(0, 8)), d.tensor(d.pick(shape, [0])))
 
 
 def dense_bincount(d: Draw) -> Call:
     shape = d.shape(1, 2)
     return Call(
         d.indices(shape, 7),
-        d.index(d.int(0, 8)),
+        d.index(d.between(0, 8)),
         d.tensor(d.pick(shape, [0])),
         **d.flags("binary_output"),
     )
 
 
 def top_k(d: Draw) -> Call:
-    x = d.tensor(d.shape(0, 2) + [d.int(1, 40)])
+    x = d.tensor(d.shape(0, 2) + [d.between(1, 40)])
     return Call(
         x,
-        d.index(d.int(0, d.pick(1, x.shape[-1]))),
+        d.index(d.between(0, d.pick(1, x.shape[-1]))),
         index_type=d.pick(tf.int16, tf.int32, tf.int64),
     )
 
@@ -180,7 +180,7 @@ def top_k(d: Draw) -> Call:
 def in_top_k(d: Draw) -> Call:
     rows, classes = d.shape(2, 2)
     return Call(
-        d.floats([rows, classes], 0, 0.5), d.indices([rows], classes + 1), d.index(d.int(0, 3))
+        d.floats([rows, classes], 0, 0.5), d.indices([rows], classes + 1), d.index(d.between(0, 3))
     )
 
 
@@ -231,7 +231,7 @@ OPS = table(
             "LogicalAnd LogicalOr",
             lambda d: Call(d.tensor([3, 1], dtype=bool), d.tensor(d.shape(0, 1), dtype=bool)),
         ),
-        ("AddN", lambda d: Call(same_shapes(d, d.int(1, 4)))),
+        ("AddN", lambda d: Call(same_shapes(d, d.between(1, 4)))),
         ("Select", select),
         ("SelectV2", select_v2),
         ("ClipByValue", clip),
@@ -259,7 +259,7 @@ OPS = table(
         (
             "SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments "
             "SparseSegmentSqrtNWithNumSegments",
-            lambda d: sparse_segments(d, d.index(d.int(4, 7))),
+            lambda d: sparse_segments(d, d.index(d.between(4, 7))),
         ),
         ("Bincount", bincount),
         ("DenseBincount", dense_bincount),
@@ -268,12 +268,15 @@ OPS = table(
         ("InTopK", lambda d: Call(*in_top_k(d).inputs[:2], k=2)),
         ("LowerBound UpperBound", bound),
         ("Bucketize", lambda d: Call(d.wild(), boundaries=sorted(d.floats([d.size()]).tolist()))),
-        ("Unique UniqueWithCounts", lambda d: Call(d.wild([d.int(0, 20)]), out_idx=d.index_type)),
+        (
+            "Unique UniqueWithCounts",
+            lambda d: Call(d.wild([d.between(0, 20)]), out_idx=d.index_type),
+        ),
         ("UniqueV2 UniqueWithCountsV2", unique_along),
         (
             "ListDiff",
             lambda d: Call(
-                d.tensor([d.int(0, 12)], 0, 1), d.tensor([d.size()], 0, 1), out_idx=d.index_type
+                d.tensor([d.between(0, 12)], 0, 1), d.tensor([d.size()], 0, 1), out_idx=d.index_type
             ),
         ),
         ("Range", number_range),

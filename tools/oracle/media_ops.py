@@ -8,20 +8,24 @@ from draw import Array, Call, Draw, Recipe, Shape, float32, int32, table
 
 
 def images(d: Draw) -> Array:
-    return d.tensor([d.int(1, 2), *d.shape(2, 2, empty=False), d.int(1, 4)], 0, 15)
+    return d.tensor([d.between(1, 2), *d.shape(2, 2, empty=False), d.between(1, 4)], 0, 15)
 
 
 def resize(d: Draw) -> Call:
     attrs = d.pick({}, {"align_corners": True}, {"half_pixel_centers": True})
-    return Call(images(d), int32([d.int(1, d.largest + 3) for _ in range(2)]), **attrs)
+    return Call(images(d), int32([d.between(1, d.largest + 3) for _ in range(2)]), **attrs)
 
 
 def crop_and_resize(d: Draw) -> Call:
-    x, count = images(d), d.int(0, 3)
+    x, count = images(d), d.between(0, 3)
     corners = float32(d.rng.uniform(-0.2, 1.2, [count, 4]))
     attrs = {"method": d.pick("bilinear", "nearest"), "extrapolation_value": d.pick(0.0, 2.5)}
     return Call(
-        x, corners, int32(d.indices([count], len(x))), int32([d.int(1, 4), d.int(1, 4)]), **attrs
+        x,
+        corners,
+        int32(d.indices([count], len(x))),
+        int32([d.between(1, 4), d.between(1, 4)]),
+        **attrs,
     )
 
 
@@ -31,13 +35,13 @@ def boxes(d: Draw, shape: Shape) -> Array:
 
 def suppression(thresholds: int, may_pad: bool = False) -> Recipe:
     def recipe(d: Draw) -> Call:
-        count = d.int(0, 3 * d.largest)
+        count = d.between(0, 3 * d.largest)
         limits = [d.rng.uniform(0, 0.6), d.pick(-np.inf, 0.25), d.pick(0, 0.5)][:thresholds]
         attrs = d.flags("pad_to_max_output_size") if may_pad else {}
         return Call(
             boxes(d, [count]),
             d.floats([count], 0, 1),
-            int32(d.int(0, 9)),
+            int32(d.between(0, 9)),
             *map(float32, limits),
             **attrs,
         )
@@ -47,9 +51,14 @@ def suppression(thresholds: int, may_pad: bool = False) -> Recipe:
 
 def combined_suppression(d: Draw) -> Call:
     """No two scores tie, since TensorFlow's order is then arbitrary."""
-    batch, count, classes = d.int(1, 2), d.int(1, 8), d.int(1, 3)
+    batch, count, classes = d.between(1, 2), d.between(1, 8), d.between(1, 3)
     scores = float32(d.rng.random([batch, count, classes]))
-    limits = int32(d.int(1, 4)), int32(d.int(1, 9)), float32(d.rng.uniform(0, 0.6)), float32(0.2)
+    limits = (
+        int32(d.between(1, 4)),
+        int32(d.between(1, 9)),
+        float32(d.rng.uniform(0, 0.6)),
+        float32(0.2),
+    )
     return Call(
         boxes(d, [batch, count, d.pick(1, classes)]),
         scores,
@@ -60,8 +69,8 @@ def combined_suppression(d: Draw) -> Call:
 
 def fft_lengths(d: Draw, rank: int) -> Shape:
     if rank > 1:
-        return [d.int(1, 4) for _ in range(rank)]
-    return [d.pick(d.int(1, 4 * d.largest), 2 ** d.int(0, d.largest // 8 + 5))]
+        return [d.between(1, 4) for _ in range(rank)]
+    return [d.pick(d.between(1, 4 * d.largest), 2 ** d.between(0, d.largest // 8 + 5))]
 
 
 def fft(rank: int) -> Recipe:
@@ -73,7 +82,7 @@ def real_fft(rank: int, inverse: bool) -> Recipe:
         lengths, complex_type = fft_lengths(d, rank), np.result_type(d.dtype, np.complex64)
         batch = d.shape(0, 1, empty=False)
         if not inverse:
-            x = d.tensor(batch + [length + d.int(0, 1) for length in lengths])
+            x = d.tensor(batch + [length + d.between(0, 1) for length in lengths])
             return Call(x, int32(lengths), Tcomplex=complex_type)
         spectrum = np.fft.rfftn(d.tensor(batch + lengths), axes=range(-rank, 0))
         return Call(spectrum.astype(complex_type), int32(lengths), Treal=d.dtype)
@@ -82,38 +91,38 @@ def real_fft(rank: int, inverse: bool) -> Recipe:
 
 
 def decode_wav(d: Draw) -> Call:
-    channels, contents = d.int(1, 3), io.BytesIO()
+    channels, contents = d.between(1, 3), io.BytesIO()
     with wave.open(contents, "wb") as file:
         file.setparams((channels, 2, d.pick(8000, 44100), 0, "NONE", ""))
-        file.writeframes(d.rng.bytes(2 * channels * d.int(1, 12)))
+        file.writeframes(d.rng.bytes(2 * channels * d.between(1, 12)))
     data = contents.getvalue()[: d.pick(*[None] * 8, 10, -1)]
     attrs = {
-        "desired_channels": d.pick(-1, d.int(1, 4)),
-        "desired_samples": d.pick(-1, d.int(1, 15)),
+        "desired_channels": d.pick(-1, d.between(1, 4)),
+        "desired_samples": d.pick(-1, d.between(1, 15)),
     }
     return Call(np.array(data, object), **attrs)
 
 
 def spectrogram(d: Draw) -> Call:
-    width = d.int(2, 6 * d.largest)
-    x = d.floats([d.int(width - 1, 2 * width), d.int(1, 2)], -1, 1)
+    width = d.between(2, 6 * d.largest)
+    x = d.floats([d.between(width - 1, 2 * width), d.between(1, 2)], -1, 1)
     return Call(
         x,
         window_size=width,
-        stride=d.int(width // 3 + 1, width + 2),
+        stride=d.between(width // 3 + 1, width + 2),
         **d.flags("magnitude_squared"),
     )
 
 
 def mfcc(d: Draw) -> Call:
-    filters = d.pick(40, d.int(2, 24))
+    filters = d.pick(40, d.between(2, 24))
     return Call(
-        d.floats([d.int(1, 2), d.int(1, 2), d.pick(17, 65, 129)], 0, 9),
+        d.floats([d.between(1, 2), d.between(1, 2), d.pick(17, 65, 129)], 0, 9),
         int32(d.pick(8000, 16000, 44100)),
         upper_frequency_limit=d.pick(4000.0, 3500.0),
         lower_frequency_limit=d.pick(20.0, 0.0, 300.0),
         filterbank_channel_count=filters,
-        dct_coefficient_count=d.int(1, filters),
+        dct_coefficient_count=d.between(1, filters),
     )
 
 

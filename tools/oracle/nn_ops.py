@@ -42,22 +42,24 @@ class Window:
 
 def window(d: Draw, spatial: int, explicit: bool, dilated: bool) -> Window:
     padding = d.pick("SAME", "VALID", *(["EXPLICIT"] if explicit else []))
-    size = [d.int(1, 5 - spatial) for _ in range(spatial)]
-    strides = [d.int(1, 3) for _ in size]
+    size = [d.between(1, 5 - spatial) for _ in range(spatial)]
+    strides = [d.between(1, 3) for _ in size]
     if spatial == 3 and padding == "SAME":
         # Past this, TensorFlow's 3-D kernels pad by a negative amount, against its own definition.
         strides = list(map(min, strides, size))
     dilations = [d.pick(1, 1, 2) if dilated else 1 for _ in size]
-    pads = [[d.int(0, k - 1) for _ in range(2)] if padding == "EXPLICIT" else [0, 0] for k in size]
+    pads = [
+        [d.between(0, k - 1) for _ in range(2)] if padding == "EXPLICIT" else [0, 0] for k in size
+    ]
     spans = (np.array(size) - 1) * dilations + 1
-    image = spans + [d.int(0, d.largest // (spatial - 1) // 2 + 1) for _ in size]
+    image = spans + [d.between(0, d.largest // (spatial - 1) // 2 + 1) for _ in size]
     reach = image - 1 if padding == "SAME" else image + np.sum(pads, 1) - spans
     attrs: dict[str, Any] = {"strides": [1, *strides, 1], "padding": padding}
     if padding == "EXPLICIT":
         attrs["explicit_paddings"] = [0, 0, *np.ravel(pads).tolist(), 0, 0]
     if dilated:
         attrs["dilations"] = [1, *dilations, 1]
-    batch = d.pick(1, 1, 2, 2, 0) if spatial == 2 else d.int(1, 2)
+    batch = d.pick(1, 1, 2, 2, 0) if spatial == 2 else d.between(1, 2)
     return Window([batch, *image], size, [batch, *(reach // strides + 1)], attrs)
 
 
@@ -104,7 +106,7 @@ def conv(spatial: int = 2, depthwise: bool = False, gradient: str = "") -> Recip
         d.require(not depthwise or w.attrs["strides"][1] == w.attrs["strides"][2])
         d.require(not gradient or w.image[0] > 0)
         most = 3 if d.dtype.itemsize == 2 else d.largest // 2 + 1
-        depth, count = d.int(1, most), d.int(1, 2 if depthwise else most)
+        depth, count = d.between(1, most), d.between(1, 2 if depthwise else most)
         plain = spatial == 2 and not depthwise and not gradient
         groups = d.pick(1, 1, 2, 3) if plain and d.dtype == np.float32 else 1
         x = d.tensor([*w.image, depth * groups], -1, 1)
@@ -166,7 +168,9 @@ def max_pool_3d_gradient(d: Draw) -> Call:
 def patches(d: Draw) -> Call:
     w = window(d, 2, explicit=False, dilated=True)
     rates = w.attrs.pop("dilations")
-    return Call(d.tensor([*w.image, d.int(1, 3)]), ksizes=[1, *w.size, 1], rates=rates, **w.attrs)
+    return Call(
+        d.tensor([*w.image, d.between(1, 3)]), ksizes=[1, *w.size, 1], rates=rates, **w.attrs
+    )
 
 
 def matrices(d: Draw, batch_a: Shape, batch_b: Shape, *flag_names: str) -> Call:
@@ -178,8 +182,8 @@ def matrices(d: Draw, batch_a: Shape, batch_b: Shape, *flag_names: str) -> Call:
 
 def batch_matmul(d: Draw, broadcast: bool = True) -> Call:
     batch = [min(size, 3) for size in d.shape(0, 2)]
-    batches = [d.narrowed(batch) if broadcast else batch for _ in range(2)]
-    return matrices(d, *batches, "adj_x", "adj_y")
+    batch_a, batch_b = (d.narrowed(batch) if broadcast else batch for _ in range(2))
+    return matrices(d, batch_a, batch_b, "adj_x", "adj_y")
 
 
 def batch_matmul_v3(d: Draw) -> Call:
@@ -188,7 +192,7 @@ def batch_matmul_v3(d: Draw) -> Call:
 
 
 def einsum(d: Draw) -> Call:
-    equation, hidden = d.pick(*EQUATIONS), [d.int(1, 3) for _ in range(d.int(0, 2))]
+    equation, hidden = d.pick(*EQUATIONS), [d.between(1, 3) for _ in range(d.between(0, 2))]
     sizes = {label: min(d.size(), 4 if d.dtype.itemsize == 2 else 9) for label in "abcdeijkl"}
     inputs = []
     for labels in equation.split("->")[0].replace("...", ".").split(","):
@@ -235,7 +239,7 @@ def local_response(d: Draw) -> Call:
         "alpha": d.pick(1.0, 0.01),
         "beta": d.pick(0.5, 0.75, 1.0, 0.3),
     }
-    return Call(d.tensor(d.shape(4, 4, empty=False)), depth_radius=d.int(0, 5), **attrs)
+    return Call(d.tensor(d.shape(4, 4, empty=False)), depth_radius=d.between(0, 5), **attrs)
 
 
 def cross_entropy(d: Draw, sparse: bool) -> Call:
@@ -254,7 +258,7 @@ def fake_quant(d: Draw, form: str) -> Call:
     shape = x.shape[-1:] if form == "channels" else ()
     low = float32(d.rng.uniform(-3, 0.5, shape))
     high = float32(low + d.rng.uniform(0.5, 5, shape))
-    attrs = {"num_bits": d.int(2, 8), **d.flags("narrow_range")}
+    attrs = {"num_bits": d.between(2, 8), **d.flags("narrow_range")}
     return (
         Call(x, min=float(low), max=float(high), **attrs)
         if form == "args"
@@ -266,7 +270,7 @@ def dequantize(d: Draw) -> Call:
     dtype = d.pick(tf.qint8, tf.quint8, tf.qint16, tf.quint16).as_numpy_dtype
     shape, mode = d.shape(1, 3, empty=False), d.pick("MIN_COMBINED", "MIN_FIRST", "SCALED")
     x = d.rng.integers(-(2**15), 2**15, shape).astype(np.dtype(dtype)[0]).view(dtype)
-    axis = -1 if mode == "MIN_FIRST" else d.int(-1, len(shape) - 1)
+    axis = -1 if mode == "MIN_FIRST" else d.between(-1, len(shape) - 1)
     ranges = [] if axis == -1 else [shape[axis]]
     low, high = (float32(d.rng.uniform(a, a + 3, ranges)) for a in (-3, 1))
     return Call(x, low, high, mode=mode, axis=axis, **d.flags("narrow_range"))

@@ -17,7 +17,7 @@ def strings(shape: Shape, make: Callable[[], bytes]) -> Array:
 
 
 def text(d: Draw, longest: int = 6) -> bytes:
-    return "".join(d.pick(*PIECES) for _ in range(d.int(0, longest))).encode()
+    return "".join(d.pick(*PIECES) for _ in range(d.between(0, longest))).encode()
 
 
 def texts(d: Draw, shape: Shape | None = None) -> Array:
@@ -30,11 +30,11 @@ def word(value: str) -> Array:
 
 def any_bytes(d: Draw) -> Array:
     """Of lengths that reach every branch of each hash."""
-    return strings(d.shape(0, 2), lambda: d.rng.bytes(d.int(0, d.pick(8, 32, 64, 300))))
+    return strings(d.shape(0, 2), lambda: d.rng.bytes(d.between(0, d.pick(8, 32, 64, 300))))
 
 
 def splits(d: Draw, count: int) -> Array:
-    return d.index([0, *sorted(d.int(0, count) for _ in range(d.int(0, 3))), count])
+    return d.index([0, *sorted(d.between(0, count) for _ in range(d.between(0, 3))), count])
 
 
 def substring(d: Draw) -> Call:
@@ -52,14 +52,14 @@ def unicode_decode(d: Draw) -> Call:
 
 
 def unicode_encode(d: Draw) -> Call:
-    codes = int32([d.pick(65, 233, 0x20AC, 0x1F600, 0xD800) for _ in range(d.int(1, 8))])
+    codes = int32([d.pick(65, 233, 0x20AC, 0x1F600, 0xD800) for _ in range(d.between(1, 8))])
     return Call(
         codes, splits(d, len(codes)), output_encoding="UTF-8", errors=d.pick("replace", "ignore")
     )
 
 
 def as_string(d: Draw) -> Call:
-    attrs = d.pick(
+    attrs: dict[str, object] = d.pick(
         {}, {"precision": 2}, {"scientific": True}, {"shortest": True}, {"width": 9, "fill": "0"}
     )
     d.require(not attrs or d.dtype.kind == "f" or (d.dtype.kind in "iu" and "width" in attrs))
@@ -81,13 +81,13 @@ def to_number(d: Draw) -> Call:
 
 def decode_base64(d: Draw) -> Call:
     def coded() -> bytes:
-        return base64.urlsafe_b64encode(d.rng.bytes(d.int(0, 9))).rstrip(d.pick(b"", b"="))
+        return base64.urlsafe_b64encode(d.rng.bytes(d.between(0, 9))).rstrip(d.pick(b"", b"="))
 
     return Call(strings(d.shape(0, 2), coded))
 
 
 def decode_raw(d: Draw) -> Call:
-    size = 8 * d.int(0, 2)
+    size = 8 * d.between(0, 2)
     x = strings(d.shape(0, 2, empty=False), lambda: d.rng.bytes(size))
     return Call(
         x, out_type=d.pick(tf.uint8, tf.int16, tf.int32, tf.int64), **d.flags("little_endian")
@@ -101,7 +101,7 @@ def example(d: Draw) -> bytes:
     if d.chance(0.8):
         features["f"].float_list.value.extend(d.floats([2]))
     if d.chance(0.8):
-        features["i"].int64_list.value.extend(d.int(-(2**40), 2**40) for _ in range(2))
+        features["i"].int64_list.value.extend(d.between(-(2**40), 2**40) for _ in range(2))
     if d.chance(0.8):
         features["s"].bytes_list.value.extend(texts(d, [2]))
     return bytes(message.SerializeToString(deterministic=True))
@@ -139,32 +139,32 @@ def cross_inputs(d: Draw, kinds: tuple[type, ...]) -> list[list[Array]]:
     def values(shape: Shape) -> Array:
         return d.tensor(shape, dtype=d.pick(*kinds))
 
-    rows = d.int(1, 3)
-    places = [int64(np.argwhere(d.rng.random([rows, 3]) < 0.6)) for _ in range(d.int(1, 2))]
-    dense = [values([rows, d.int(1, 2)]) for _ in range(d.int(1, 2))]
+    rows = d.between(1, 3)
+    places = [int64(np.argwhere(d.rng.random([rows, 3]) < 0.6)) for _ in range(d.between(1, 2))]
+    dense = [values([rows, d.between(1, 2)]) for _ in range(d.between(1, 2))]
     return [places, [values([len(p)]) for p in places], [int64([rows, 3])] * len(places), dense]
 
 
 def cross(d: Draw) -> Call:
     hashed = d.chance()
     kind = tf.int64 if hashed else tf.string
-    attrs = {"num_buckets": d.pick(0, 1000), "hash_key": d.int(0, 2**40), "hashed_output": hashed}
+    attrs = {
+        "num_buckets": d.pick(0, 1000),
+        "hash_key": d.between(0, 2**40),
+        "hashed_output": hashed,
+    }
     return Call(
         *cross_inputs(d, (object, np.int64)), out_type=kind, internal_type=tf.int64, **attrs
     )
 
 
-def cross_v2(d: Draw) -> Call:
-    call = Call(*cross_inputs(d, (object, np.int64)), word("_X_"))
-    call.fragile = True
-    return call
-
-
 def cross_hashed(d: Draw) -> Call:
-    settings = int64(d.pick(0, 1000)), np.array(d.chance()), int64([d.int(0, 999), d.int(0, 999)])
-    call = Call(*cross_inputs(d, (object,)), *settings)  # TensorFlow crashes on integers.
-    call.fragile = True
-    return call
+    settings = (
+        int64(d.pick(0, 1000)),
+        np.array(d.chance()),
+        int64([d.between(0, 999), d.between(0, 999)]),
+    )
+    return Call(*cross_inputs(d, (object,)), *settings)  # TensorFlow crashes on integers.
 
 
 def pattern(d: Draw) -> str:
@@ -183,7 +183,7 @@ def replace(d: Draw, static: bool) -> Call:
 def join(d: Draw) -> Call:
     shape = d.shape(0, 2)
     return Call(
-        [texts(d, d.pick(shape, [])) for _ in range(d.int(1, 3))], separator=d.pick("", "-")
+        [texts(d, d.pick(shape, [])) for _ in range(d.between(1, 3))], separator=d.pick("", "-")
     )
 
 
@@ -198,9 +198,9 @@ def ngrams(d: Draw) -> Call:
         "separator": d.pick(" ", ""),
         "left_pad": "<",
         "right_pad": ">",
-        "pad_width": d.int(-1, 2),
+        "pad_width": d.between(-1, 2),
     }
-    widths = [d.int(1, 4) for _ in range(d.int(1, 2))]
+    widths = [d.between(1, 4) for _ in range(d.between(1, 2))]
     return Call(
         x, splits(d, len(x)), ngram_widths=widths, **attrs, **d.flags("preserve_short_sequences")
     )
@@ -228,10 +228,10 @@ OPS = table(
         ),
         (
             "StringToHashBucketStrong",
-            lambda d: Call(any_bytes(d), num_buckets=2**62, key=[d.int(0, 2**60), 5]),
+            lambda d: Call(any_bytes(d), num_buckets=2**62, key=[d.between(0, 2**60), 5]),
         ),
         ("SparseCross", cross),
-        ("SparseCrossV2", cross_v2),
+        ("SparseCrossV2", lambda d: Call(*cross_inputs(d, (object, np.int64)), word("_X_"))),
         ("SparseCrossHashed", cross_hashed),
         ("StaticRegexReplace", lambda d: replace(d, static=True)),
         ("RegexReplace", lambda d: replace(d, static=False)),
@@ -246,7 +246,7 @@ OPS = table(
         (
             "StringSplitV2",
             lambda d: Call(
-                texts(d, d.shape(1, 1)), word(d.pick("", " ", ", ")), maxsplit=d.int(-1, 2)
+                texts(d, d.shape(1, 1)), word(d.pick("", " ", ", ")), maxsplit=d.between(-1, 2)
             ),
         ),
         ("StringJoin", join),

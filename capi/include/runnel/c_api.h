@@ -134,7 +134,7 @@ void* TF_TensorData(const TF_Tensor* tensor);
 void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType type, TF_Tensor* to,
                           const int64_t* dims, int rank, TF_Status* status);
 
-// ---- Graphs. Operations live until their graph and all its sessions are deleted.
+// ---- Graphs. One lives, with its operations, until it and all its sessions are deleted.
 
 typedef struct TF_Graph TF_Graph;
 typedef struct TF_Operation TF_Operation;
