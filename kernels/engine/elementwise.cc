@@ -6,6 +6,9 @@ namespace {
 // Between an addition and a call to the maths library.
 constexpr double kNanosecondsPerElement = 1.5;
 
+// One run of up to this many elements is never split, and walking a loop nest would outweigh it.
+constexpr int64_t kMaxDirectSize = 1024;
+
 }  // namespace
 
 absl::StatusOr<Kernel> Elementwise(OpBuilder& op, ElementLoop loop, float attribute) {
@@ -30,8 +33,16 @@ absl::StatusOr<Kernel> Elementwise(OpBuilder& op, ElementLoop loop, float attrib
   op.Output(0, shape, may_overwrite);
   op.ParallelCost(kNanosecondsPerElement * static_cast<double>(shape.size()));
 
-  return [=, nest = LoopNest(shape, std::span(strides).first(inputs)),
-          size = shape.size()](const Call& call) {
+  const LoopNest nest(shape, std::span(strides).first(inputs));
+  const int64_t size = shape.size();
+  if (size <= kMaxDirectSize && nest.inner().size == size) {
+    return [=, step = nest.inner().step](const Call& call) {
+      ElementRun run{.step = step, .out = call.out(0), .count = size, .attribute = attribute};
+      for (int i = 0; i < inputs; ++i) run.in[i] = call.in(i);
+      loop(run);
+    };
+  }
+  return [=](const Call& call) {
     call.ParallelFor(size, kNanosecondsPerElement, [&](int64_t begin, int64_t end) {
       ElementRun run{.step = nest.inner().step, .attribute = attribute};
       std::byte* out = call.out(0) + begin * out_size;

@@ -25,6 +25,7 @@ std::vector<std::string> Steps(const Graph& g, const Tensor& x,
       Yields(expected));
   std::vector<std::string> ops;
   for (const StepProfile& step : profile.Steps()) ops.push_back(step.op);
+  std::erase(ops, "(output)");  // A build with no arena copies each result out.
   return ops;
 }
 
