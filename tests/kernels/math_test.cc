@@ -16,6 +16,11 @@ TEST(AddV2, NamesShapesThatDoNotBroadcast) {
               FailsWith(AllOf(HasSubstr("[2,3]"), HasSubstr("[4]"))));
 }
 
+TEST(Mean, OfNoComplexNumbersIsZero) {
+  EXPECT_THAT(Op("Mean").Run(Tensor(DType::kComplex64, {0}), Scalar(0)),
+              Is(Tensor(DType::kComplex64, {})));
+}
+
 TEST(AddV2, WrapsIntegers) {
   EXPECT_THAT(Op("AddV2").Run(Ints({INT32_MAX}), Ints({1})), Is(Ints({INT32_MIN})));
 }
