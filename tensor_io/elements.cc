@@ -141,23 +141,6 @@ bool IsFloating(DType dtype) {
          dtype == DType::kBFloat16 || IsComplex(dtype);
 }
 
-DType PlainType(DType dtype) {
-  switch (dtype) {
-    case DType::kQint8:
-      return DType::kInt8;
-    case DType::kQuint8:
-      return DType::kUint8;
-    case DType::kQint16:
-      return DType::kInt16;
-    case DType::kQuint16:
-      return DType::kUint16;
-    case DType::kQint32:
-      return DType::kInt32;
-    default:
-      return dtype;
-  }
-}
-
 Number NumberAt(const Tensor& tensor, size_t i) {
   Number number;
   VisitNumbers(tensor.dtype(),

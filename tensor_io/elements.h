@@ -20,9 +20,6 @@ using Number = std::complex<long double>;
 bool IsFloating(DType dtype);  // Real or complex.
 bool IsComplex(DType dtype);
 
-// The integer type that holds a quantized type's elements. Any other type is returned as it is.
-DType PlainType(DType dtype);
-
 Number NumberAt(const Tensor& tensor, size_t i);
 
 // Rounds to a floating type, but throws rather than overflow, drop a fraction or drop an imaginary

@@ -43,6 +43,24 @@ enum class DType : int {
 // NumPy's name where it has one: "float32", "int64", "string".
 RUNNEL_API std::string_view DTypeName(DType dtype);
 
+// The integer type that holds a quantized type's elements. Any other type is returned as it is.
+constexpr DType PlainType(DType dtype) {
+  switch (dtype) {
+    case DType::kQint8:
+      return DType::kInt8;
+    case DType::kQuint8:
+      return DType::kUint8;
+    case DType::kQint16:
+      return DType::kInt16;
+    case DType::kQuint16:
+      return DType::kUint16;
+    case DType::kQint32:
+      return DType::kInt32;
+    default:
+      return dtype;
+  }
+}
+
 // IEEE 754 half precision. Conversion from float rounds to nearest, ties to even.
 struct RUNNEL_API Float16 {
   Float16() = default;

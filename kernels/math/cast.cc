@@ -101,27 +101,9 @@ ElementLoop FindCast(Types<Ts...>, DType from, DType to) {
   return loop;
 }
 
-// The integer type that holds a quantized one.
-DType Storage(DType dtype) {
-  switch (dtype) {
-    case DType::kQint8:
-      return DType::kInt8;
-    case DType::kQuint8:
-      return DType::kUint8;
-    case DType::kQint16:
-      return DType::kInt16;
-    case DType::kQuint16:
-      return DType::kUint16;
-    case DType::kQint32:
-      return DType::kInt32;
-    default:
-      return dtype;
-  }
-}
-
 absl::StatusOr<Kernel> Cast(OpBuilder& op) {
-  const DType from = Storage(op.dtype(0));
-  const DType to = Storage(op.output_dtype(0));
+  const DType from = PlainType(op.dtype(0));
+  const DType to = PlainType(op.output_dtype(0));
   if (from == to) {
     op.Alias(0, 0, op.shape(0));
     return Kernel();
