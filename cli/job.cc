@@ -61,7 +61,8 @@ Session LoadSession(const Flags& flags) {
                                                 .tags = flags.tags,
                                                 .signature = flags.signature,
                                                 .optimize = !flags.no_optimize,
-                                                .one_dnn = flags.one_dnn});
+                                                .one_dnn = flags.one_dnn,
+                                                .startup = OptionsOf(flags)});
   for (const std::string& node : flags.inits) session.Run({}, {}, {node}, OptionsOf(flags));
   if (!flags.restore.empty()) session.Restore(flags.restore);
   return session;

@@ -31,26 +31,27 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(
       return Invalid("two custom ops are called \"", op.name, "\"");
     ASSIGN_OR_RETURN(model.custom_ops[op.name], AdoptCustomOp(op));
   }
-  return Open(std::move(model), std::move(shared), options.signature);
+  return Open(std::move(model), std::move(shared), options);
 }
 
 absl::StatusOr<std::shared_ptr<SessionState>> SessionState::WithModel(Model model) const {
-  return Open(std::move(model), shared_, "");
+  return Open(std::move(model), shared_, {});
 }
 
 absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(Model model,
                                                                  std::shared_ptr<Shared> shared,
-                                                                 const std::string& signature) {
+                                                                 const SessionOptions& options) {
   auto state = std::make_shared<SessionState>();
   state->shared_ = std::move(shared);
   state->model_ = std::move(model);
-  ASSIGN_OR_RETURN(state->catalog_, Catalog::Make(state->model_, signature));
+  ASSIGN_OR_RETURN(state->catalog_, Catalog::Make(state->model_, options.signature));
   if (!state->model_.folder.empty()) state->environment().files.Allow(state->model_.folder / "");
-  for (const StartupRun& run : state->model_.startup) RETURN_IF_ERROR(state->Run(run));
+  for (const StartupRun& run : state->model_.startup)
+    RETURN_IF_ERROR(state->Run(run, options.startup));
   return state;
 }
 
-absl::Status SessionState::Run(const StartupRun& run) {
+absl::Status SessionState::Run(const StartupRun& run, const RunOptions& options) {
   CallSpec spec{.targets = run.targets};
   std::vector<Tensor> paths;
   for (const auto& [tensor, path] : run.path_feeds) {
@@ -59,7 +60,7 @@ absl::Status SessionState::Run(const StartupRun& run) {
   }
   ASSIGN_OR_RETURN(const auto endpoint, Endpoint::Make(*this, spec, Endpoint::Caller::kModel));
   std::vector<Tensor> outputs;
-  return endpoint->Run(paths, outputs, {});
+  return endpoint->Run(paths, outputs, options);
 }
 
 absl::StatusOr<std::shared_ptr<Endpoint>> SessionState::EndpointFor(const CallSpec& spec) {

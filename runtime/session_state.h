@@ -38,7 +38,7 @@ class SessionState {
   // One of the last few Endpoints used, or a new one. It must not outlive this.
   absl::StatusOr<std::shared_ptr<Endpoint>> EndpointFor(const CallSpec& spec);
 
-  absl::Status Run(const StartupRun& run);
+  absl::Status Run(const StartupRun& run, const RunOptions& options = {});
 
  private:
   struct Shared {
@@ -49,7 +49,7 @@ class SessionState {
 
   static absl::StatusOr<std::shared_ptr<SessionState>> Open(Model model,
                                                             std::shared_ptr<Shared> shared,
-                                                            const std::string& signature);
+                                                            const SessionOptions& options);
 
   std::shared_ptr<Shared> shared_;
   Model model_;

@@ -38,6 +38,16 @@ struct SessionAccess;
 
 class Profile;
 
+struct RunOptions {
+  // The Run fails with kDeadlineExceeded once it has taken this long, or with kCancelled once any
+  // thread sets `*cancel`. Both are checked between steps.
+  std::optional<std::chrono::nanoseconds> timeout = std::nullopt;
+  const std::atomic<bool>* cancel = nullptr;
+
+  // Where to record the Run's steps; see runnel/profile.h.
+  Profile* profile = nullptr;
+};
+
 struct SessionOptions {
   // As RuntimeOptions::threads, for a Runtime of the Session's own. Unused if `runtime` is set.
   int threads = 0;
@@ -59,16 +69,9 @@ struct SessionOptions {
 
   // Ops of the host's own; see runnel/custom_op.h.
   std::vector<CustomOp> custom_ops = {};
-};
 
-struct RunOptions {
-  // The Run fails with kDeadlineExceeded once it has taken this long, or with kCancelled once any
-  // thread sets `*cancel`. Both are checked between steps.
-  std::optional<std::chrono::nanoseconds> timeout = std::nullopt;
-  const std::atomic<bool>* cancel = nullptr;
-
-  // Where to record the Run's steps; see runnel/profile.h.
-  Profile* profile = nullptr;
+  // For each Run that loading makes: one restores the variables, and one runs the init op.
+  RunOptions startup = {};
 };
 
 // What to compute. A tensor's name is a key of the signature, "node:index", or "node" for output 0.

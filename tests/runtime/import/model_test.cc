@@ -50,6 +50,12 @@ TEST(SavedModel, MatchesTagsAsASet) {
   EXPECT_THAT(Loading(kSavedV1, {.tags = {"serve"}}), FailsWith(HasSubstr("\"cpu,serve\"")));
 }
 
+TEST(SavedModel, StopsLoadingWhenCancelled) {
+  const std::atomic<bool> cancel = true;
+  EXPECT_THAT(Loading(kSavedV1, {.startup = {.cancel = &cancel}}),
+              FailsWith(ErrorCode::kCancelled));
+}
+
 TEST(SavedModel, LoadsTheHighestVersionByNumber) {
   ScratchFile("versions/9/saved_model.pb", "not this one");
   ScratchCopy("versions/12", kSavedV1);
