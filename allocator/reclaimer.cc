@@ -47,16 +47,19 @@ void Reclaimer::TrimSlice() {
   if (!lock) return;  // Another thread is at it.
   const Clock::time_point start = Clock::now();
   if (blocks_.Trim(start - idle_time_, kSlice) == 0) return;
+  const std::lock_guard observing(observer_mutex_);
   if (const auto observer = observer_.lock()) observer->Note("reclaim", start, Clock::now());
 }
 
 void Reclaimer::BeforeFork() {
   mutex_.lock();
+  observer_mutex_.lock();
   blocks_.mutex().lock();
 }
 
 void Reclaimer::AfterFork(bool in_child) {
   blocks_.mutex().unlock();
+  observer_mutex_.unlock();
   mutex_.unlock();
   if (!in_child) return;
   threads_.AfterFork();
@@ -65,7 +68,7 @@ void Reclaimer::AfterFork(bool in_child) {
 }
 
 void Reclaimer::Observe(std::weak_ptr<Observer> observer) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(observer_mutex_);
   observer_ = std::move(observer);
 }
 
