@@ -35,12 +35,12 @@ void Rename(const TF_ImportGraphDefOptions& options, runnel::proto::NodeDef& def
 
 void Import(Graph& graph, const TF_Buffer& bytes, const TF_ImportGraphDefOptions& options) {
   if (bytes.length == 0) return;
-  const auto format = runnel::internal::IdentifyFormat(
-      {static_cast<const char*>(bytes.data), bytes.length}, "the GraphDef");
   runnel::proto::GraphDef def;
   try {
     Parse(bytes.data, bytes.length, def);
   } catch (const runnel::Error&) {
+    const auto format = runnel::internal::IdentifyFormat(
+        {static_cast<const char*>(bytes.data), bytes.length}, "the GraphDef");
     if (!format.ok()) Throw(Invalid(format.status().message()));
     throw;
   }

@@ -185,6 +185,9 @@ class RaggedToDense {
                        op.shape(1));
       }
       kernel.outer_ = asked.Sub(0, outer_rank);
+    } else {
+      ASSIGN_OR_RETURN(const Dims unknown, op.IntsOf(0));
+      if (unknown[0] != -1) return Invalid("a scalar shape must be -1 but is ", unknown[0]);
     }
     if (op.shape(2).size() != 1 && op.shape(2) != slice) return WithFullDefault(op, slice);
     op.Dynamic(0);

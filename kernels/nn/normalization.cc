@@ -83,6 +83,8 @@ absl::StatusOr<Kernel> FusedBatchNorm(OpBuilder& op) {
   const double factor = op.Float("exponential_avg_factor");
   RETURN_IF_ERROR(e.ExpectVector(op, 1, "scale"));
   RETURN_IF_ERROR(e.ExpectVector(op, 2, "offset"));
+  RETURN_IF_ERROR(op.ExpectRank(3, "mean", 1));
+  RETURN_IF_ERROR(op.ExpectRank(4, "variance", 1));
   if (!training || factor != 1) {
     RETURN_IF_ERROR(e.ExpectVector(op, 3, "mean"));
     RETURN_IF_ERROR(e.ExpectVector(op, 4, "variance"));

@@ -57,6 +57,16 @@ TEST(Tile, RefusesASizeThatOverflows) {
               FailsWith(ErrorCode::kResourceExhausted));
 }
 
+TEST(RaggedTensorToTensor, TakesOnlyMinusOneForAnUnknownShape) {
+  const Op dense("RaggedTensorToTensor",
+                 {{"row_partition_types", Attribute::List({"ROW_SPLITS"})}});
+  const auto run = [&](int shape) {
+    return dense.Run(Scalar(shape), Floats({1, 2, 3}), Scalar(0.0F), Longs({0, 2, 3}));
+  };
+  EXPECT_THAT(run(-1), Is(Floats({2, 2}, {1, 2, 3, 0})));
+  EXPECT_THAT(run(-9), FailsWith(HasSubstr("must be -1")));
+}
+
 TEST(DynamicStitch, KeepsTheLastWriteAndZeroesGaps) {
   EXPECT_THAT(
       Op("DynamicStitch", {{"N", 2}}).Run(Ints({0, 2}), Ints({2}), Floats({1, 2}), Floats({3})),

@@ -42,6 +42,12 @@ TEST(CropAndResize, RefusesABoxOfNoImage) {
               FailsWith(HasSubstr("box_ind[0]")));
 }
 
+TEST(CropAndResize, RefusesAMatrixOfIndicesEvenIfEmpty) {
+  EXPECT_THAT(
+      Op("CropAndResize").Run(Ones({1, 2, 2, 1}), Ones({0, 4}), Ints({2, 0}, {}), Ints({2, 2})),
+      FailsWith(HasSubstr("box_ind must be")));
+}
+
 TEST(RFFT, RefusesALengthPastTheLimit) {
   EXPECT_THAT(Op("RFFT").Run(Ones({0}), Ints({1 << 30})), FailsWith(ErrorCode::kResourceExhausted));
 }

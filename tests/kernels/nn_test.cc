@@ -1,5 +1,8 @@
 // The errors and quirks of kernels/nn. tests/oracle checks the ordinary results.
 
+#include <algorithm>
+#include <cmath>
+
 #include "runnel/testing.h"
 
 namespace runnel::testing {
@@ -52,6 +55,25 @@ TEST(BatchNormWithGlobalNormalization, ScalesOnlyWhenAsked) {
     EXPECT_THAT(
         norm.Run(Floats({1, 1, 1, 1}, {7}), Floats({1}), Floats({3}), Floats({10}), Floats({2})),
         IsNear(Floats({1, 1, 1, 1}, {scale ? 16.0F : 13.0F})));
+  }
+}
+
+TEST(FusedBatchNorm, WantsVectorsEvenWhereTrainingIgnoresThem) {
+  const Op norm("FusedBatchNorm", {{"is_training", true}});
+  EXPECT_THAT(norm.Run(Ones({1, 2, 2, 1}), Ones({1}), Ones({1}), Ones({0}), Ones({0})), Succeeds());
+  EXPECT_THAT(norm.Run(Ones({1, 2, 2, 1}), Ones({1}), Ones({1}), Ones({1}), Ones({2, 1})),
+              FailsWith(HasSubstr("variance")));
+}
+
+TEST(Softmax, GivesMaskedLogitsExactlyNothing) {
+  for (const int64_t columns : {3, 40}) {
+    Tensor logits(DType::kFloat32, {columns});
+    Tensor expected(DType::kFloat32, {columns});
+    std::ranges::fill(logits.mutable_values<float>(), -1e9F);
+    logits.mutable_values<float>()[0] = -INFINITY;
+    logits.mutable_values<float>()[1] = 5;
+    expected.mutable_values<float>()[1] = 1;
+    EXPECT_THAT(Op("Softmax").Run(logits), Is(expected));
   }
 }
 

@@ -180,6 +180,7 @@ def transpose(d: Draw) -> Call:
 
 def reverse(d: Draw, by_mask: bool) -> Call:
     x = d.tensor(d.shape(1))
+    d.require(not by_mask or len(x) > 0)  # TensorFlow's kernel refuses an empty first dimension.
     return Call(x, d.tensor([x.ndim], dtype=bool) if by_mask else d.index(d.axes(x.ndim)))
 
 

@@ -10,6 +10,23 @@ T = TypeVar("T")
 Shape = list[int]
 Array = np.ndarray
 
+NUMBERS = [
+    "float32",
+    "float64",
+    "float16",
+    "bfloat16",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "complex64",
+    "complex128",
+]
+
 # Keeps a case with several large dimensions quick to run.
 MAX_ELEMENTS = 40_000
 

@@ -27,30 +27,10 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import fixture
 import numpy as np
 import tensorflow as tf
-from draw import Array, Call, Draw, Recipe, Unanswerable
+from draw import NUMBERS, Array, Call, Draw, Recipe, Unanswerable
 from tensorflow.python.framework import op_def_registry
 
-TYPES = [
-    tf.as_dtype(name)
-    for name in [
-        "float32",
-        "float64",
-        "float16",
-        "bfloat16",
-        "int8",
-        "int16",
-        "int32",
-        "int64",
-        "uint8",
-        "uint16",
-        "uint32",
-        "uint64",
-        "complex64",
-        "complex128",
-        "bool",
-        "string",
-    ]
-]
+TYPES = [tf.as_dtype(name) for name in [*NUMBERS, "bool", "string"]]
 MAIN_TYPE_ATTRS = ("T", "Tparams", "Tvalues", "SrcT", "Ta", "Treal", "Tcomplex", "Tidx")
 
 # A relative error, and an absolute one as a share of the largest element. TensorFlow rounds every

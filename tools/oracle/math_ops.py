@@ -2,24 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
-from draw import Array, Call, Draw, int32, table
-
-NUMBERS = [
-    "float32",
-    "float64",
-    "float16",
-    "bfloat16",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "complex64",
-    "complex128",
-]
+from draw import NUMBERS, Array, Call, Draw, int32, table
 
 
 def unary(d: Draw) -> Call:
@@ -36,6 +19,13 @@ def transcendental(d: Draw) -> Call:
     if d.dtype.kind == "c":
         return Call(np.asarray(d.tensor(None, -2, 2) + (1 + 1j) / 32, d.dtype))
     return Call(d.pick(d.wild(), d.tensor(None, -1, 1)))
+
+
+def error_function(d: Draw) -> Call:
+    call = transcendental(d)
+    # TensorFlow's float64 kernel turns an infinity into NaN, where the limit is 1.
+    d.require(d.dtype != np.float64 or not np.isinf(call.inputs[0]).any())
+    return call
 
 
 def binary(d: Draw) -> Call:
@@ -212,7 +202,8 @@ def ragged_range(d: Draw) -> Call:
 OPS = table(
     [
         ("Abs Neg Sign Square Ceil Floor Rint IsFinite IsInf IsNan Invert Conj", unary),
-        ("Inv Reciprocal Sqrt Rsqrt Exp Expm1 Log Log1p Sigmoid Erf Erfc", transcendental),
+        ("Inv Reciprocal Sqrt Rsqrt Exp Expm1 Log Log1p Sigmoid Erfc", transcendental),
+        ("Erf", error_function),
         ("Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh", transcendental),
         ("Round", rounding),
         ("Lgamma", lambda d: Call(d.tensor(None, 0.125, 9))),

@@ -107,6 +107,8 @@ def conv(spatial: int = 2, depthwise: bool = False, gradient: str = "") -> Recip
         d.require(not gradient or w.image[0] > 0)
         most = 3 if d.dtype.itemsize == 2 else d.largest // 2 + 1
         depth, count = d.between(1, most), d.between(1, 2 if depthwise else most)
+        # Else a spoiled input would make groups, which TensorFlow's CPU kernel lacks in 3-D.
+        depth = max(depth, spatial - 1)
         plain = spatial == 2 and not depthwise and not gradient
         groups = d.pick(1, 1, 2, 3) if plain and d.dtype == np.float32 else 1
         x = d.tensor([*w.image, depth * groups], -1, 1)

@@ -40,9 +40,11 @@ def splits(d: Draw, count: int) -> Array:
 def substring(d: Draw) -> Call:
     x = texts(d)
     shape = d.pick([], list(x.shape))
-    return Call(
-        x, d.indices(shape, 2, -1), d.indices(shape, 5, -1), unit=d.pick("BYTE", "UTF8_CHAR")
-    )
+    pos, length = d.indices(shape, 2, -1), d.indices(shape, 5, -1)
+    unit = d.pick("BYTE", "UTF8_CHAR")
+    # TensorFlow's kernel adds these two, and may then refuse a position that is in range.
+    d.require(unit == "BYTE" or not ((pos < 0) & (length < 0)).any())
+    return Call(x, pos, length, unit=unit)
 
 
 def unicode_decode(d: Draw) -> Call:
