@@ -45,12 +45,14 @@ absl::StatusOr<Kernel> GatherAlong(OpBuilder& op, int64_t given_axis, int64_t gi
       if (!InRange(index[i], length)) return OutOfRange("indices", i, index[i], length);
     }
     call.ParallelFor(count * outer, rows.nanoseconds(), [&](int64_t begin, int64_t end) {
+      // Copies, which the stores cannot alias, so they stay in registers.
+      const auto [own_rows, own_index] = std::pair(rows, index);
       std::byte* const out = call.out(0);
       for (int64_t slab = begin / picks, row = begin; row < end; ++slab) {
         const std::byte* const from = rows.At(call.in(0), slab * length);
         const int64_t to_index = (slab / outer - slab) * picks;
         for (const int64_t stop = std::min(end, (slab + 1) * picks); row < stop; ++row)
-          rows.Copy(from, index[row + to_index], out, row);
+          own_rows.Copy(from, own_index[row + to_index], out, row);
       }
     });
     return absl::OkStatus();

@@ -103,14 +103,21 @@ constexpr int WidestTile(int rows) {
 template <int kRows, int kVectors = WidestTile(kRows)>
 void Strip(const GemmBlock& block, Place place) {
   constexpr int kWidth = kVectors * kLanes;
-  for (; place.column + kWidth <= block.columns; place.column += kWidth)
+  // A tile of one vector is slow, so with room for it, an odd last vector joins the panel before.
+  constexpr bool kTakesThree = kVectors == 2 && WidestTile(kRows) > 2;
+  const auto left = [&] { return block.columns - place.column; };
+  const auto is_last = [&](int vectors) { return (left() + kLanes - 1) / kLanes == vectors; };
+  for (; left() >= kWidth; place.column += kWidth) {
+    if (kTakesThree ? is_last(3) : kVectors > 2 && is_last(kVectors + 1)) break;
     Tile<kRows, kVectors, false>(block, place);
-  const int64_t left = block.columns - place.column;
+  }
   if constexpr (kVectors > 2) {
-    if (left > 0) Strip<kRows, kVectors / 2>(block, place);
-  } else if (left > kLanes) {
+    if (left() > 0) Strip<kRows, kVectors / 2>(block, place);
+  } else if (left() > kWidth) {
+    if constexpr (kTakesThree) Tile<kRows, 3, true>(block, place);
+  } else if (left() > kLanes) {
     Tile<kRows, 2, true>(block, place);
-  } else if (left > 0) {
+  } else if (left() > 0) {
     Tile<kRows, 1, true>(block, place);
   }
 }

@@ -103,14 +103,37 @@ void Columns(const float* in, float* out, int64_t rows, int64_t columns, int64_t
   });
 }
 
+// Short rows make long chains of dependent instructions, so each pass of a softmax covers several.
+constexpr int64_t kBatch = 16;
+
+// Rows of at most one vector stay out of the output until they are done, since a partial store
+// stalls the next load that is near it.
+void NarrowSoftmax(const float* in, float* out, int64_t rows, const Part access, bool log) {
+  Vec values[kBatch];
+  Vec sums[kBatch];
+  for (int64_t r = 0; r < rows; ++r) {
+    const Vec x = access.Or(access.Load(in + r * access.count), Splat(-kInfinity));
+    values[r] = x - AcrossLanes<ReduceOp::kMax>(x);
+  }
+  for (int64_t r = 0; r < rows; ++r) {
+    const Vec power = ExpUpToOne(values[r]);
+    sums[r] = AcrossLanes<ReduceOp::kSum>(power);
+    if (!log) values[r] = power;
+  }
+  for (int64_t r = 0; r < rows; ++r)
+    access.Store(out + r * access.count, log ? values[r] - Log(sums[r]) : values[r] / sums[r]);
+}
+
 }  // namespace
 
 void Softmax(const float* in, float* out, int64_t rows, int64_t columns, bool log) {
-  // Short rows make long chains of dependent instructions, so each pass covers several rows.
-  constexpr int64_t kBatch = 16;
   for (int64_t first = 0; first < rows;
        first += kBatch, in += kBatch * columns, out += kBatch * columns) {
     const int64_t count = Least(kBatch, rows - first);
+    if (columns <= kLanes) {
+      NarrowSoftmax(in, out, count, {columns}, log);
+      continue;
+    }
     Vec largest[kBatch];
     Vec sums[kBatch];
     for (int64_t r = 0; r < count; ++r)
@@ -120,7 +143,7 @@ void Softmax(const float* in, float* out, int64_t rows, int64_t columns, bool lo
                                        [from = in + r * columns, to = out + r * columns,
                                         top = largest[r], log](int64_t i, auto access) {
                                          const Vec shifted = access.Load(from + i) - top;
-                                         const Vec power = Exp(shifted);
+                                         const Vec power = ExpUpToOne(shifted);
                                          access.Store(to + i, log ? shifted : power);
                                          return power;
                                        });

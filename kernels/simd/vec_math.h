@@ -28,6 +28,22 @@ RUNNEL_INLINE Vec Sigmoid(Vec x) {
   return Eigen::internal::scalar_logistic_op<float>().packetOp<Packet>(x);
 }
 
+// Exp() of numbers that are not positive, in half the instructions: e^x = 2^n e^r, where r is
+// within ln(2) / 2 of zero. Results that would be denormal are zero.
+RUNNEL_INLINE Vec ExpUpToOne(Vec x) {
+  // Adding this rounds to an integer, and leaves that, with the exponent's bias, in the low bits.
+  constexpr float kRounder = (3 << 22) + 127;
+  x = FastMax(Splat(-88), x);
+  const Vec rounded = x * 1.44269504F + kRounder;
+  const Vec n = rounded - kRounder;
+  const Vec r = x - n * 0.693359375F + n * 2.12194440e-4F;  // The first product is exact.
+  // Fitted by least squares, to a relative error of 4e-9.
+  constexpr float kTerms[] = {8.36898723e-3F, 4.16695443e-2F, 0.166665179F, 0.499999885F, 1, 1};
+  Vec power = Splat(1.37511503e-3F);
+  RUNNEL_UNROLL for (const float term : kTerms) power = power * r + term;
+  return power * reinterpret_cast<Vec>(reinterpret_cast<Mask>(rounded) << 23);
+}
+
 }  // namespace runnel::internal::RUNNEL_ISA
 
 #endif  // RUNNEL_KERNELS_SIMD_VEC_MATH_H_
