@@ -35,7 +35,7 @@ absl::StatusOr<Kernel> FloatConv(OpBuilder& op, const Convolution& conv) {
   if (op.shapes_only() || conv.OutputShape().size() == 0) return Kernel();
   op.ParallelCost(conv.flops() / GemmRate());
   const std::optional<int> tile = WinogradSize(op, conv);
-  if (!tile && op.constant(1) != nullptr && UseOneDnn(op, conv.flops())) {
+  if (!tile && op.constant(1) != nullptr && UseOneDnn(op, conv)) {
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnConvolution(op, conv));
     if (kernel) return kernel;
   }

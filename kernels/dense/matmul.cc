@@ -53,7 +53,7 @@ absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const 
   }
   if (op.shapes_only() || result.size() == 0) return Kernel();
   op.ParallelCost(p.flops() / GemmRate());
-  if (op.constant(1) != nullptr && UseOneDnn(op, p.flops())) {
+  if (op.constant(1) != nullptr && UseOneDnn(op)) {
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnMatMul(op, p));
     if (kernel) return kernel;
   }

@@ -61,7 +61,7 @@ absl::StatusOr<Kernel> Pool(OpBuilder& op) {
       static_cast<double>(window.taps()) * static_cast<double>(window.channels);
   op.ParallelCost(pixel_cost * static_cast<double>(pixels));
   if (op.dtype(0) == DType::kFloat32) {
-    if (UseOneDnn(op, pixel_cost * static_cast<double>(pixels))) {
+    if (UseOneDnn(op)) {
       ASSIGN_OR_RETURN(Kernel kernel, OneDnnPool(op, window, kMax));
       if (kernel) return kernel;
     }

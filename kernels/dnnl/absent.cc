@@ -4,7 +4,8 @@
 
 namespace runnel::internal {
 
-bool UseOneDnn(const OpBuilder& /*op*/, double /*flops*/) { return false; }
+bool UseOneDnn(const OpBuilder& /*op*/) { return false; }
+bool UseOneDnn(const OpBuilder& /*op*/, const Convolution& /*conv*/) { return false; }
 absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& /*op*/, const Convolution& /*conv*/) {
   return Kernel();
 }

@@ -1,8 +1,8 @@
 #include "kernels/dnnl/primitives.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <unordered_map>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -17,7 +17,9 @@ using Layout = dnnl::memory::desc;
 using Sizes = dnnl::memory::dims;
 
 // A primitive costs about 2 µs a call, and a millisecond or so to generate.
-constexpr double kMinFlops = 2e6;
+constexpr double kMinFlops = 3e7;
+constexpr int64_t kMinTerms = 256;
+constexpr int64_t kMinPixels = 256;
 
 // oneDNN does not tell how much code it generated. It maps 256 KB for a kernel and touches part.
 constexpr size_t kPrimitiveBytes = size_t{128} << 10;
@@ -116,27 +118,45 @@ Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Valu
           result = description.dst_desc(), packed = description.weights_desc(0),
           bias = description.weights_desc(1),
           scratch = description.scratchpad_desc()](const Call& call) {
-    std::unordered_map<int, dnnl::memory> arguments = {{DNNL_ARG_SRC, Wrap(source, call.in(0))},
-                                                       {DNNL_ARG_DST, Wrap(result, call.out(0))}};
-    if (scratch.get_size() > 0) arguments[DNNL_ARG_SCRATCHPAD] = Wrap(scratch, call.scratch());
+    // The C interface takes the arguments in an array, where the C++ one allocates a map.
+    std::array<dnnl::memory, 5> memories;
+    std::array<dnnl_exec_arg_t, memories.size()> arguments{};
+    int count = 0;
+    const auto pass = [&](int role, const Layout& layout, const void* data) {
+      memories[count] = Wrap(layout, data);
+      arguments[count] = {role, memories[count].get()};
+      ++count;
+    };
+    pass(DNNL_ARG_SRC, source, call.in(0));
+    pass(DNNL_ARG_DST, result, call.out(0));
+    if (scratch.get_size() > 0) pass(DNNL_ARG_SCRATCHPAD, scratch, call.scratch());
     if (epilogue) {
       const Finish finish = epilogue->For(call);
-      arguments[DNNL_ARG_WEIGHTS] = Wrap(packed, weights.data());
-      if (finish.bias != nullptr) arguments[DNNL_ARG_BIAS] = Wrap(bias, finish.bias);
+      pass(DNNL_ARG_WEIGHTS, packed, weights.data());
+      if (finish.bias != nullptr) pass(DNNL_ARG_BIAS, bias, finish.bias);
       if (finish.addend != nullptr && finish.addend != call.out<float>(0)) {
         std::copy_n(finish.addend, result.get_size() / sizeof(float), call.out<float>(0));
       }
     }
-    primitive.execute(OneDnnStream(call.pool()).get(), arguments);
+    dnnl::error::wrap_c_api(
+        dnnl_primitive_execute(primitive.get(), OneDnnStream(call.pool()).get().get(), count,
+                               arguments.data()),
+        "oneDNN could not run a primitive");
   };
 }
 
 }  // namespace
 
-// On AVX2 Runnel's own kernels measure faster; see docs/performance.md.
-bool UseOneDnn(const OpBuilder& op, double flops) {
-  return op.environment().one_dnn.value_or(BestIsa() == Isa::kAvx512 && flops >= kMinFlops) &&
-         op.shape(0).size() > 0;
+bool UseOneDnn(const OpBuilder& op) {
+  return op.environment().one_dnn == true && op.shape(0).size() > 0;
+}
+
+// oneDNN measures faster only under AVX-512, on long sums for many pixels; see docs/performance.md.
+bool UseOneDnn(const OpBuilder& op, const Convolution& conv) {
+  if (op.environment().one_dnn) return UseOneDnn(op);
+  return BestIsa() == Isa::kAvx512 && conv.groups == 1 && conv.flops() >= kMinFlops &&
+         conv.window.taps() * conv.window.channels >= kMinTerms &&
+         conv.window.output_pixels() >= kMinPixels;
 }
 
 absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv) {

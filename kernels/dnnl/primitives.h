@@ -10,8 +10,9 @@
 
 namespace runnel::internal {
 
-// Whether work of this many operations goes to oneDNN, by the Session's setting.
-bool UseOneDnn(const OpBuilder& op, double flops);
+// Whether the op goes to oneDNN: by the Session's setting, or with none, if oneDNN is faster.
+bool UseOneDnn(const OpBuilder& op);
+bool UseOneDnn(const OpBuilder& op, const Convolution& conv);
 
 // These two take constant weights.
 absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv);
