@@ -168,6 +168,7 @@ absl::Status Replicas::Rewrite(Graph& graph, int data_inputs) const {
                           "int64; T: float32|float64, replicas: opaque",
                           GatherRows, kNeverFold});
   RETURN_IF_ERROR(FuseUpdates(graph));
+  graph.Tidy();
   ASSIGN_OR_RETURN(const std::vector<Node*> updates, FindUpdates(graph, data_inputs));
   Port token = graph.AddConstant(Value::Scalar(true));
   const auto route = [&](const Op& op, const Node& update,

@@ -1,6 +1,7 @@
 #include "core/cpu.h"
 
 #include <sched.h>
+#include <unistd.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
@@ -72,6 +73,13 @@ int UsableCpus() {
   cpu_set_t allowed;
   const int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   return static_cast<int>(std::min<int64_t>(count, CgroupQuota()));
+}
+
+int64_t CacheBytes() {
+  // A virtual machine may report none, or one that is shared.
+  static const int64_t bytes =
+      std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20);
+  return bytes;
 }
 
 void CpuRelax() { _mm_pause(); }

@@ -19,6 +19,9 @@ std::string_view IsaName(Isa isa);
 // How many CPUs this process may use, by its affinity mask and its cgroup's quota.
 int UsableCpus();
 
+// The size of the largest cache that a core has to itself.
+int64_t CacheBytes();
+
 // A hint inside a spin loop.
 void CpuRelax();
 

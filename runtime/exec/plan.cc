@@ -304,7 +304,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> Plan::Build(const Graph& graph,
                                                         int consumable, Environment& environment) {
   auto plan = std::make_shared<Plan>(environment);
   ASSIGN_OR_RETURN(plan->graph, Specialize(graph, inputs, environment));
-  if (environment.optimize) RETURN_IF_ERROR(OptimizePlan(plan->graph));
+  if (environment.optimize) RETURN_IF_ERROR(OptimizePlan(plan->graph, environment));
   Planner(*plan).Build(consumable);
   return plan;
 }

@@ -51,6 +51,7 @@ Port Graph::AddConstant(Value value) {
 Node* Graph::Add(Node node) {
   node.id = static_cast<int>(nodes_.size());
   node.readers.clear();
+  NoteEdit();
   return nodes_.emplace_back(std::make_unique<Node>(std::move(node))).get();
 }
 
@@ -99,6 +100,7 @@ void Graph::ApplyReplacements() {
 }
 
 void Graph::Tidy() {
+  edited_ = false;
   ApplyReplacements();
   std::vector<bool> needed(nodes_.size());
   std::vector<Node*> follows(nodes_.size());

@@ -99,6 +99,10 @@ class Graph {
   // At the next Tidy(), whatever reads `from` will read `to`.
   void Replace(Port from, Port to) { replacements_.emplace_back(from, to); }
 
+  // Whether the graph has changed since the last Tidy(). Whoever rewires a node in place says so.
+  bool edited() const { return edited_ || !replacements_.empty(); }
+  void NoteEdit() { edited_ = true; }
+
   // Applies replacements, drops the nodes that neither an output nor an effect needs, puts each
   // node after its inputs while otherwise keeping their order, and sets `id` and `readers`.
   // Stateful nodes always keep their order.
@@ -120,6 +124,7 @@ class Graph {
 
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<std::pair<Port, Port>> replacements_;
+  bool edited_ = false;
 };
 
 }  // namespace runnel::internal

@@ -84,9 +84,10 @@ absl::Status FoldPadding(Graph& graph) {
     if (!source.Is("Pad") && !(source.Is("PadV2") && ConstantFloat(source.inputs[2]) == 0.0F))
       continue;
     const std::optional<Dims> pads = SpatialPads(source.inputs[1]);
-    if (pads && (!pool || PadsLikeZeros(*node, source, *pads))) ReadPadded(*node, source, *pads);
+    if (!pads || (pool && !PadsLikeZeros(*node, source, *pads))) continue;
+    ReadPadded(*node, source, *pads);
+    graph.NoteEdit();
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

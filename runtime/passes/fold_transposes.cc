@@ -45,9 +45,10 @@ absl::Status FoldTransposes(Graph& graph) {
       graph.Replace(reader->output(), node->output());
       taken[reader->id] = changed = true;
     }
-    if (changed) node->attrs.Set("fusion", fusion.AsAttr());
+    if (!changed) continue;
+    node->attrs.Set("fusion", fusion.AsAttr());
+    graph.NoteEdit();
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

@@ -152,7 +152,6 @@ absl::Status Fuse(Graph& graph, const Group& group) {
 
 absl::Status FuseElementwise(Graph& graph) {
   for (const Group& group : FindGroups(graph)) RETURN_IF_ERROR(Fuse(graph, group));
-  graph.Tidy();
   return absl::OkStatus();
 }
 

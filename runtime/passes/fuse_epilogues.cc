@@ -185,7 +185,6 @@ absl::Status FuseEpilogues(Graph& graph) {
                      Substitute(graph, last, "Reshape", {head->output(), sizes}, {}));
     reshape->flags |= kReshapes;
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

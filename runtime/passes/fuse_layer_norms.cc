@@ -70,6 +70,10 @@ bool IsCentred(const Form& form) {
          form.terms == Sum(form.Only(kX), form.Only(kMean), -1).terms;
 }
 
+bool IsZero(const Form& form) {
+  return form.kind == Form::kPolynomial && std::ranges::all_of(form.terms, &Coefficients::empty);
+}
+
 bool IsLayerNorm(const Form& form) {
   const auto& terms = form.terms;
   return terms[kX].empty() && terms[kMean].empty() && terms[kR].empty() &&
@@ -111,11 +115,15 @@ class Tracker {
     if (input != nullptr && input->kind == Form::kSquares && input->columns == range->count) {
       return Form{Form::kVariance, input->x, input->columns, 0.0F};
     }
+    // tf.nn.moments corrects the variance by this, which is only rounding error.
+    if (input != nullptr && IsCentred(*input) && input->columns == range->count)
+      return input->With(Form::kPolynomial);
     return Form{.x = BeforeReshapes(node.inputs[0]), .columns = range->count}.Only(kMean);
   }
 
   static std::optional<Form> Unary(const Node& node, const Form& a) {
     if (node.Is("Square") && IsCentred(a)) return a.With(Form::kSquares);
+    if (node.Is("Square") && IsZero(a)) return a;
     if (node.Is("Sqrt") && a.kind == Form::kVariance) return a.With(Form::kDeviation);
     if (a.kind == Form::kVariance ? node.Is("Rsqrt")
                                   : a.kind == Form::kDeviation && node.Is("Reciprocal"))
@@ -154,6 +162,9 @@ class Tracker {
   }
 
   std::optional<Form> Binary(const Node& node, const Form& context) const {
+    if (node.Is("Maximum") && context.kind == Form::kVariance && context.epsilon >= 0.0F &&
+        ConstantFloat(node.inputs[1]) == 0.0F)
+      return context;
     const bool adds = IsAnyOf(node, {"Add", "AddV2"});
     if (!adds && !IsAnyOf(node, {"Sub", "Mul", "RealDiv", "SquaredDifference", "Pow"}))
       return std::nullopt;
@@ -172,6 +183,7 @@ class Tracker {
                         Form{Form::kVariance, context.x, context.columns, *context.epsilon + *term})
                   : std::nullopt;
     }
+    if (node.Is("Sub") && a->kind == Form::kVariance && IsZero(*b)) return a;
     if (node.Is("RealDiv")) {
       if (b->kind != Form::kDeviation) return std::nullopt;
       b = b->Only(kR);
@@ -204,7 +216,6 @@ absl::Status FuseLayerNorms(Graph& graph) {
                    {{"epsilon", *form->epsilon}, {"shape", node->types[0].shape}}));
     fused->label = "LayerNorm";
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

@@ -43,8 +43,9 @@ bool SameKind(const Node& a, const Node& b) {
          same("multiply_linear_by_lr");
 }
 
-void Fuse(const Group& group) {
+void Fuse(Graph& graph, const Group& group) {
   if (group.members.size() < 2) return;
+  graph.NoteEdit();
   std::vector<Port> inputs;
   for (Node* member : group.members) {
     inputs.insert(inputs.end(), member->inputs.begin(), member->inputs.end());
@@ -71,7 +72,7 @@ absl::Status FuseUpdates(Graph& graph) {
         return group.variables.contains(resource);
       };
       if (resources && std::ranges::none_of(*resources, updated)) return false;
-      Fuse(group);
+      Fuse(graph, group);
       return true;
     });
     if (!resources || !IsDenseApply(*node)) continue;
@@ -81,8 +82,7 @@ absl::Status FuseUpdates(Graph& graph) {
     group->members.push_back(node.get());
     group->variables.insert(resources->begin(), resources->end());
   }
-  std::ranges::for_each(open, Fuse);
-  graph.Tidy();
+  for (const Group& group : open) Fuse(graph, group);
   return absl::OkStatus();
 }
 

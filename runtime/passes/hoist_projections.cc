@@ -49,6 +49,7 @@ absl::Status Hoist(Graph& graph, Node& loop, Node& product) {
 absl::Status HoistProjections(Graph& graph) {
   for (Node* loop : graph.Snapshot()) {
     if (!loop->Is("_While")) continue;
+    graph.NoteEdit();
     for (Node* node : loop->bodies[1]->Snapshot()) RETURN_IF_ERROR(Hoist(graph, *loop, *node));
 
     // Drop the invariants that nothing reads now, so that the old list is not even made.
@@ -62,7 +63,6 @@ absl::Status HoistProjections(Graph& graph) {
     }
     for (const auto& body : loop->bodies) body->Tidy();
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

@@ -89,7 +89,6 @@ absl::Status MergeBranches(Graph& graph) {
   for (Node* node : graph.Snapshot()) {
     if (node->Is("ConcatV2") && node->types[0].shape) RETURN_IF_ERROR(Merge(graph, *node));
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

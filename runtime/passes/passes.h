@@ -1,4 +1,4 @@
-// Rewrites of a Graph. Each takes a tidy graph, leaves a tidy one, and is described in its file.
+// Rewrites of a Graph. Each takes a tidy graph, and is described in its file.
 
 #ifndef RUNNEL_RUNTIME_PASSES_PASSES_H_
 #define RUNNEL_RUNTIME_PASSES_PASSES_H_
@@ -39,8 +39,9 @@ VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)>
 absl::Status OptimizeProgram(Graph& graph, const Environment& environment);
 
 // All the others, and those again where shapes tell more, for a Plan.
-absl::Status OptimizePlan(Graph& graph);
+absl::Status OptimizePlan(Graph& graph, Environment& environment);
 
+// Those two tidy the graph after any of these has edited it.
 absl::Status FoldPadding(Graph& graph);
 absl::Status FoldTransposes(Graph& graph);
 absl::Status FuseElementwise(Graph& graph);
@@ -50,6 +51,7 @@ absl::Status FuseUpdates(Graph& graph);
 absl::Status HoistProjections(Graph& graph);
 absl::Status MergeBranches(Graph& graph);
 absl::Status PackHeldWeights(Graph& graph, const Environment& environment);
+absl::Status SliceChains(Graph& graph, Environment& environment);
 absl::Status TuneReductions(Graph& graph);
 
 }  // namespace runnel::internal

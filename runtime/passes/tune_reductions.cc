@@ -23,7 +23,6 @@ absl::Status TuneReductions(Graph& graph) {
                          {"shape", node->types[0].shape}};
     RETURN_IF_ERROR(Substitute(graph, *node, "_Reduce", {node->inputs[0]}, attrs).status());
   }
-  graph.Tidy();
   return absl::OkStatus();
 }
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "runnel/profile.h"
-#include "runnel/testing.h"
+#include "tests/runtime/passes/steps.h"
 
 namespace runnel::testing {
 namespace {
@@ -12,22 +11,6 @@ namespace {
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::UnorderedElementsAre;
-
-// Checks the optimised graph's results against the plain one's, and returns the ops of its steps.
-std::vector<std::string> Steps(const Graph& g, const Tensor& x,
-                               const std::vector<std::string>& fetches, int threads = 1) {
-  std::vector<TensorMatcher> expected;
-  for (const Tensor& plain : g.Load({.threads = 1, .optimize = false}).Run({{"x", x}}, fetches))
-    expected.push_back(IsNear(plain, {1e-4, 1e-4}));
-  Profile profile;
-  EXPECT_THAT(
-      Outcome{g.Load({.threads = threads}).Run({{"x", x}}, fetches, {}, {.profile = &profile})},
-      Yields(expected));
-  std::vector<std::string> ops;
-  for (const StepProfile& step : profile.Steps()) ops.push_back(step.op);
-  std::erase(ops, "(output)");  // A build with no arena copies each result out.
-  return ops;
-}
 
 std::string Conv(Graph& g, const std::string& x, const char* padding, int64_t channels = 4,
                  uint32_t seed = 1) {
@@ -126,6 +109,15 @@ TEST_F(LayerNorm, AsATextbookSpellsIt) {
   const auto y =
       g.Op("RealDiv", {centred, g.Op("Sqrt", {Padded(Mean(g.Op("Square", {centred})))})});
   EXPECT_THAT(Steps(g, Random({4, 21}), {g.Op("Mul", {y, Random({21})})}),
+              ElementsAre("LayerNorm"));
+}
+
+TEST_F(LayerNorm, WithTheVarianceCorrectedForRounding) {
+  const auto centred = g.Op("Sub", {x, Mean(x)});
+  const auto variance =
+      g.Op("Sub", {Mean(g.Op("Square", {centred})), g.Op("Square", {Mean(centred)})});
+  const auto factor = g.Op("Rsqrt", {Padded(g.Op("Maximum", {variance, Scalar(0.0F)}))});
+  EXPECT_THAT(Steps(g, Random({4, 21}), {g.Op("Mul", {centred, factor})}),
               ElementsAre("LayerNorm"));
 }
 

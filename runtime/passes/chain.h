@@ -1,0 +1,61 @@
+// The op _Chain, which runs several nodes on one slice of rows after another, so that the tensors
+// between them stay in one core's cache, and threads meet once instead of after each node.
+
+#ifndef RUNNEL_RUNTIME_PASSES_CHAIN_H_
+#define RUNNEL_RUNTIME_PASSES_CHAIN_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/nn/window.h"
+#include "runtime/graph/graph.h"
+
+namespace runnel::internal {
+
+struct RowRange {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+// The opaque attribute "chain". Rows are the entries of dimension `axis` of every tensor: the
+// batch, or the lines of each of its images.
+struct Chain {
+  static constexpr int kMaxInputs = 24;
+
+  struct Input {
+    static constexpr int kPrevious = -1;
+
+    int source;   // An input of the _Chain, or the result of the stage before.
+    bool sliced;  // Else each slice reads all of it.
+  };
+
+  struct Stage {
+    // The rows of input `i` that `rows` of the result need, with any padding above and below.
+    RowRange Reach(int i, RowRange rows) const;
+    // The same without the padding.
+    RowRange Needs(int i, RowRange rows) const;
+
+    Node node;  // Its ports are not used.
+    std::vector<Input> inputs;
+    std::optional<Window> window;  // If it slides down the rows of input 0.
+  };
+
+  // For each stage, the rows of its result that one slice computes. Those of neighbouring slices
+  // overlap before a stage with a window.
+  std::vector<RowRange> RowsOf(int64_t slice) const;
+
+  const Shape& shape() const { return *stages.back().node.types[0].shape; }
+  int64_t images() const { return shape().size(0, axis); }
+
+  std::vector<Stage> stages;
+  int axis = 0;
+  int64_t slices = 1;  // Of each of images().
+  double flops = 0;    // As the model states them.
+};
+
+const Op& ChainOp();
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_RUNTIME_PASSES_CHAIN_H_

@@ -1,0 +1,259 @@
+// Nodes that follow each other, and work row by row, run on a slice of rows at a time where their
+// whole results would spill from the cache, or would make threads wait for each other.
+//
+//   Conv2D(Depthwise(Conv2D(x: [1,112,112,16], a), b), c)   =>   _Chain(x, a, b, c), in 14 bands
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "core/cpu.h"
+#include "kernels/dense/gemm.h"
+#include "kernels/dense/tuned.h"
+#include "runtime/graph/prepare.h"
+#include "runtime/passes/chain.h"
+#include "runtime/passes/passes.h"
+#include "runtime/passes/patterns.h"
+
+namespace runnel::internal {
+namespace {
+
+// These bound the search and the plan.
+constexpr size_t kMaxStages = 8;
+constexpr int64_t kMaxSlices = 1024;
+
+// Each in nanoseconds of one core.
+constexpr double kSpilledFloat = 0.6;  // Writing it past L2, and reading it back.
+constexpr double kSharedFloat = 0.1;   // Its chance of crossing between cores.
+constexpr double kMeeting = 1'500;     // For each thread.
+constexpr double kStep = 400;          // Starting a kernel, with its weights out of L1.
+constexpr double kLeastForFloat = 0.15;
+
+// Below this for each thread, a node is not split, so no threads meet after it.
+constexpr double kMinShare = 8'000;
+
+int64_t FloatsOf(Port port) { return port.shape()->size(); }
+
+// A Winograd filter is several times as large, and its tiles want whole images.
+bool MayBeWinograd(const Node& node) {
+  const Shape& filter = *node.inputs[1].shape();
+  return node.Is("Conv2D") && filter[0] == 3 && filter[1] == 3 && node.attr("strides").ints[1] == 1;
+}
+
+bool WorksByRows(const Node& node) {
+  const auto known = [](Port input) { return input.shape() && FloatsOf(input) > 0; };
+  if (!IsFloatOp(node) || node.guard || !node.types[0].shape || node.types[0].shape->rank() < 2 ||
+      node.types[0].shape->size() == 0 || !std::ranges::all_of(node.inputs, known))
+    return false;
+  if (node.Is("MaxPool")) return IsChannelsLast(node) && node.attr("ksize").ints[3] == 1;
+  if (IsAnyOf(node, {"_Map", "Softmax", "LogSoftmax"})) return true;
+  if (IsTunedConvolution(node))
+    return node.inputs[1].constant() != nullptr && !node.Is("Conv3D") && !MayBeWinograd(node);
+  if (!IsTunedMatMul(node) || !node.Is("MatMul") || node.inputs[1].constant() == nullptr)
+    return false;
+  const Fusion fusion = Fusion::Of(node.attr("fusion"));
+  return fusion.permute_a.empty() && fusion.permute_result.empty();
+}
+
+// None if some of its positions would see nothing but padding.
+std::optional<Window> WindowOf(const Node& node) {
+  const bool pool = node.Is("MaxPool");
+  const std::vector<int64_t> sizes =
+      pool ? node.attr("ksize").ints
+           : std::vector<int64_t>{1, (*node.inputs[1].shape())[0], (*node.inputs[1].shape())[1], 1};
+  WindowSpec spec{.sizes = sizes,
+                  .strides = node.attr("strides").ints,
+                  .padding = node.attr("padding").strings[0],
+                  .explicit_paddings = node.attr("explicit_paddings").ints};
+  if (!pool) spec.dilations = node.attr("dilations").ints;
+  const absl::StatusOr<Window> window = MakeWindow(*node.inputs[0].shape(), spec);
+  if (!window.ok()) return std::nullopt;
+  const WindowAxis& down = window->axes[0];
+  if (std::max(down.pad_before, down.pad_after) > (down.size - 1) * down.dilation)
+    return std::nullopt;
+  return *window;
+}
+
+// A stage that reads `previous`, if any, and whose other inputs are appended to `inputs`.
+std::optional<Chain::Stage> StageOf(const Node& node, int axis, const Node* previous,
+                                    std::vector<Port>& inputs) {
+  const Shape& result = *node.types[0].shape;
+  if (axis + 1 >= result.rank()) return std::nullopt;
+  Chain::Stage stage{.node = {.op = node.op, .attrs = node.attrs, .types = node.types}};
+  if (axis == 1 && (node.Is("MaxPool") || IsTunedConvolution(node))) {
+    stage.window = WindowOf(node);
+    if (!stage.window) return std::nullopt;
+  }
+  for (const Port& input : node.inputs) {
+    const size_t i = stage.inputs.size();
+    const Shape& shape = *input.shape();
+    const bool lines_up =
+        shape.rank() == result.rank() && shape.Sub(0, axis + 1) == result.Sub(0, axis + 1);
+    const bool sliced = node.Is("_Map") ? lines_up : i != 1;
+    const int outer = std::max(0, axis + 1 + shape.rank() - result.rank());
+    if (node.Is("_Map") ? !sliced && shape.size(0, outer) != 1 : i == Fusion::kAddend && !lines_up)
+      return std::nullopt;
+    if (input.node != previous) {
+      stage.inputs.push_back({static_cast<int>(inputs.size()), sliced});
+      inputs.push_back(input);
+    } else if (sliced) {
+      stage.inputs.push_back({Chain::Input::kPrevious, true});
+    } else {
+      return std::nullopt;
+    }
+  }
+  return stage;
+}
+
+class Slicer {
+ public:
+  Slicer(Graph& graph, Environment& environment)
+      : graph_(graph), environment_(environment), threads_(environment.pool->threads()) {}
+
+  absl::Status Run() {
+    std::vector<bool> taken(graph_.nodes().size());
+    for (Node* node : graph_.Snapshot()) {
+      std::vector<Link> path;
+      while (node != nullptr && !taken[node->id] && WorksByRows(*node)) {
+        if (path.empty() && (node->only_reader() == nullptr || !MayGain(*node))) break;
+        taken[node->id] = true;
+        ASSIGN_OR_RETURN(const Preparation prepared, PrepareNode(*node, environment_, true));
+        const auto floats = static_cast<double>(FloatsOf(node->output()));
+        path.push_back(
+            {node, prepared.flops, std::max(prepared.flops / GemmRate(), kLeastForFloat * floats)});
+        node = node->only_reader();
+      }
+      RETURN_IF_ERROR(CutAndFuse(path));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Link {
+    Node* node;
+    double flops;
+    double nanoseconds;
+  };
+
+  struct Proposal {
+    Chain chain;
+    std::vector<Port> inputs;
+    double gain = 0;  // In nanoseconds of one core.
+  };
+
+  // A quarter of a core's L2 is left for what streams through.
+  static int64_t RoomInFloats() { return CacheBytes() * 3 / 4 / int64_t{sizeof(float)}; }
+
+  // A quick test, which keeps graphs of many small nodes away from the search.
+  static bool MayGain(Node& node) { return FloatsOf(node.output()) >= 4096; }
+
+  // What it costs to hand a whole result to the next step.
+  double Passing(const Link& link) const {
+    const auto floats = static_cast<double>(FloatsOf(link.node->output()));
+    const auto threads = static_cast<double>(threads_);
+    const double spilled =
+        std::max(0.0, floats - threads * static_cast<double>(RoomInFloats()) / 2);
+    const bool split = threads_ > 1 && link.nanoseconds > kMinShare * threads;
+    return kSpilledFloat * spilled + (split ? kMeeting * threads + kSharedFloat * floats : 0);
+  }
+
+  // Whether the weights fit the cache beside what any stage of a slice reads and writes.
+  static bool Fits(const Proposal& proposal) {
+    const Chain& chain = proposal.chain;
+    const std::vector<RowRange> rows = chain.RowsOf(chain.slices / 2);
+    const auto row_floats = [&](const Shape& shape) {
+      return shape.size(chain.axis + 1, shape.rank());
+    };
+    int64_t weights = 0;
+    int64_t previous = 0;
+    int64_t most = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const Chain::Stage& stage = chain.stages[i];
+      for (const auto [source, sliced] : stage.inputs)
+        weights += sliced ? 0 : FloatsOf(proposal.inputs[source]);
+      const int64_t result = rows[i].count * row_floats(*stage.node.types[0].shape);
+      most = std::max(most, result + std::exchange(previous, result));
+    }
+    return weights + most <= RoomInFloats();
+  }
+
+  // The fewest slices that fit the cache and keep all threads busy. No gain if there are none.
+  Proposal Propose(std::span<const Link> links, int axis) const {
+    Proposal proposal;
+    Chain& chain = proposal.chain;
+    chain.axis = axis;
+    const Node* previous = nullptr;
+    for (const Link& link : links) {
+      std::optional<Chain::Stage> stage =
+          StageOf(*link.node, axis, std::exchange(previous, link.node), proposal.inputs);
+      if (!stage || proposal.inputs.size() > Chain::kMaxInputs) return {};
+      chain.stages.push_back(*std::move(stage));
+      chain.flops += link.flops;
+    }
+    const int64_t unit = chain.images() >= threads_ ? 1 : threads_;
+    const int64_t most = std::min(kMaxSlices, chain.shape()[axis]);
+    for (chain.slices = unit; chain.slices <= most && !Fits(proposal);)
+      chain.slices += RoundUp(CeilDiv(chain.slices, 8), unit);
+    if (chain.slices > most || chain.images() * chain.slices == 1) return {};
+
+    const std::vector<RowRange> rows = chain.RowsOf(chain.slices / 2);
+    const auto slices = static_cast<double>(chain.slices);
+    const auto share = [&](size_t i) {
+      return static_cast<double>(rows[i].count) /
+             static_cast<double>((*links[i].node->types[0].shape)[axis]);
+    };
+    for (size_t i = 0; i < links.size(); ++i) {
+      const double repeated = std::max(0.0, share(i) / share(links.size() - 1) - 1);
+      proposal.gain += (i + 1 < links.size() ? Passing(links[i]) : 0) -
+                       repeated * links[i].nanoseconds -
+                       kStep * slices * static_cast<double>(chain.images());
+    }
+    return proposal;
+  }
+
+  // Cuts the path into the chains that gain most together.
+  absl::Status CutAndFuse(std::span<const Link> path) {
+    std::vector<double> gains(path.size() + 1);
+    std::vector<Proposal> lasts(path.size() + 1);  // The chain that ends there, if any does.
+    for (size_t end = 1; end <= path.size(); ++end) {
+      gains[end] = gains[end - 1];
+      for (size_t length = 2; length <= std::min(end, kMaxStages); ++length) {
+        for (const int axis : {0, 1}) {
+          Proposal proposal = Propose(path.subspan(end - length, length), axis);
+          const double gain = gains[end - length] + proposal.gain;
+          if (proposal.gain <= 0 || gain <= gains[end]) continue;
+          gains[end] = gain;
+          lasts[end] = std::move(proposal);
+        }
+      }
+    }
+    for (size_t end = path.size(); end > 0;) {
+      const size_t length = lasts[end].chain.stages.size();
+      if (length > 0) RETURN_IF_ERROR(Fuse(path.subspan(end - length, length), lasts[end]));
+      end -= std::max<size_t>(length, 1);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Fuse(std::span<const Link> links, const Proposal& proposal) {
+    Node& last = *links.back().node;
+    const Attrs attrs = {{"chain", Attr::Opaque(std::make_shared<Chain>(proposal.chain))}};
+    ASSIGN_OR_RETURN(Node * fused, graph_.Add(ChainOp(), proposal.inputs, attrs, last));
+    fused->types = last.types;
+    fused->label = absl::StrJoin(
+        links, " > ", [](std::string* text, const Link& link) { *text += link.node->label; });
+    graph_.Replace(last.output(), fused->output());
+    return absl::OkStatus();
+  }
+
+  Graph& graph_;
+  Environment& environment_;
+  const int64_t threads_;
+};
+
+}  // namespace
+
+absl::Status SliceChains(Graph& graph, Environment& environment) {
+  return Slicer(graph, environment).Run();
+}
+
+}  // namespace runnel::internal
