@@ -1,12 +1,15 @@
 // Runs changing shapes, cancellations and reloads on several threads, checks every answer, and
 // prints resident memory as it goes: soak [SECONDS]
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <iostream>
 #include <mutex>
 #include <random>
+#include <span>
 #include <thread>
+#include <vector>
 
 #include "tests/fixtures/busy_graph.h"
 
@@ -21,18 +24,31 @@ double ResidentMegabytes() {
   return pages * 4096 / (1 << 20);
 }
 
+constexpr int64_t kMaxRows = 20'000;
+
+// It allocates nothing, and nor does a feed: what malloc keeps would hide what Runnel keeps.
+bool IsRight(const std::vector<Tensor>& outputs, int64_t size) {
+  int64_t next = 0;
+  return std::ssize(outputs[0].values<float>()) == size &&
+         std::ranges::count(outputs[0].values<float>(), 4.0F * 64) == size &&
+         outputs[1].size() == outputs[0].size() &&
+         std::ranges::all_of(outputs[1].values<int64_t>(),
+                             [&](int64_t index) { return index == next++; });
+}
+
 class Service {
  public:
   void Call(std::mt19937& random) {
     if (random() % 200 == 0) Exchange(Busy().Load({.runtime = runtime_}));
-    const auto rows = static_cast<int64_t>(1 + random() % (random() % 50 == 0 ? 20'000 : 500));
+    const auto rows = static_cast<int64_t>(1 + random() % (random() % 50 == 0 ? kMaxRows : 500));
     RunOptions options;
     if (random() % 5 == 0) options.timeout = random() % 500 * 1us;
     if (random() % 5 == 0) options.cancel = &cancel;
     try {
-      const Outcome outcome{
-          Exchange(std::nullopt).Run({{"x", Ones({rows, 64})}}, {"sum", "positive"}, {}, options)};
-      ++(IsRightForBusy(rows).Matches(outcome) ? right : wrong);
+      const Tensor x = Tensor::Borrow<float>({rows, 64}, std::span(ones_).first(rows * 64));
+      const std::vector<Tensor> outputs =
+          Exchange(std::nullopt).Run({{"x", x}}, {"sum", "positive"}, {}, options);
+      ++(IsRight(outputs, rows * 64) ? right : wrong);
     } catch (const Error& error) {
       ++(error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kDeadlineExceeded
              ? stopped
@@ -51,6 +67,7 @@ class Service {
     return std::exchange(session_, next.value_or(session_));
   }
 
+  const std::vector<float> ones_ = std::vector<float>(kMaxRows * 64, 1);
   const Runtime runtime_{{.threads = 2}};
   std::mutex mutex_;
   Session session_ = Busy().Load({.runtime = runtime_});

@@ -22,7 +22,8 @@ constexpr int64_t kRowsToHideLoads = 3;
 
 }  // namespace
 
-double GemmRate() { return 10.0 * Simd().lanes; }
+// The widest vectors gain less, since they lower the clock or are run in halves.
+double GemmRate() { return std::min(10.0 * Simd().lanes, 100.0); }
 
 int64_t PackedSize(int64_t depth, int64_t columns) {
   return depth * RoundUp(columns, Simd().panel_width);

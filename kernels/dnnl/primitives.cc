@@ -151,11 +151,11 @@ bool UseOneDnn(const OpBuilder& op) {
   return op.environment().one_dnn == true && op.shape(0).size() > 0;
 }
 
-// oneDNN measures faster only under AVX-512, on long sums for many pixels; see docs/performance.md.
+// Its copy of the weights pays only under AVX-512, for wide windows over many pixels and channels.
 bool UseOneDnn(const OpBuilder& op, const Convolution& conv) {
   if (op.environment().one_dnn) return UseOneDnn(op);
   return BestIsa() == Isa::kAvx512 && conv.groups == 1 && conv.flops() >= kMinFlops &&
-         conv.window.taps() * conv.window.channels >= kMinTerms &&
+         conv.window.taps() > 1 && conv.window.taps() * conv.window.channels >= kMinTerms &&
          conv.window.output_pixels() >= kMinPixels;
 }
 

@@ -24,8 +24,9 @@ g++ -std=c++20 -shared -fPIC -Dmain=Embed "$scratch/embed.cc" -o "$scratch/embed
   -I"$package/include" -L"$package/lib" -Wl,-rpath,"$package/lib" -lrunnel
 gcc -DTENSORFLOWS_HEADERS -shared -fPIC -Dmain=Check -I"$theirs/include" tests/capi/c_api_test.c \
   -o "$scratch/check.so" -L"$theirs/lib" -Wl,-rpath,"$theirs/lib" -ltensorflow
+# That TensorFlow needs a newer C++ runtime than the system may have, whichever is loaded first.
 for order in "embed check" "check embed"; do
-  "$theirs/bin/python" - "$scratch" $order <<'EOF' | tail -n 1
+  LD_PRELOAD=$theirs/lib/libstdc++.so.6 "$theirs/bin/python" - "$scratch" $order <<'EOF' | tail -n 1
 import ctypes, sys
 loaded = {name: ctypes.CDLL(f"{sys.argv[1]}/{name}.so", ctypes.RTLD_GLOBAL) for name in sys.argv[2:]}
 for _ in range(2):
