@@ -1,5 +1,8 @@
 #include "runtime/import/tensor_decoder.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -93,6 +96,25 @@ absl::StatusOr<Value> DecodeStringContent(const std::string& content, const Shap
   return value;
 }
 
+// Bytes that the parser took from malloc, which would keep a whole model's worth once they are
+// freed. So their pages go back to the operating system first.
+class Content {
+ public:
+  explicit Content(std::string bytes) : bytes_(std::move(bytes)) {}
+  ~Content() {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    void* first = bytes_.data();
+    size_t size = bytes_.size();
+    if (std::align(page, page, first, size) != nullptr)
+      madvise(first, size / page * page, MADV_DONTNEED);
+  }
+
+  const char* data() const { return bytes_.data(); }
+
+ private:
+  std::string bytes_;
+};
+
 absl::StatusOr<Value> DecodeContent(std::string& content, DType dtype, const Shape& shape) {
   if (dtype == DType::kString) return DecodeStringContent(content, shape);
   const size_t bytes = shape.size() * SizeOf(dtype);
@@ -104,7 +126,7 @@ absl::StatusOr<Value> DecodeContent(std::string& content, DType dtype, const Sha
     for (char& byte : content) byte = byte != 0 ? 1 : 0;
   }
   if (bytes < kMinAdoptedBytes) return Value::Borrow(dtype, shape, content.data()).Copy();
-  const auto owner = std::make_shared<std::string>(std::move(content));
+  const auto owner = std::make_shared<Content>(std::move(content));
   return Value::Adopt(dtype, shape, owner->data(), owner);
 }
 
