@@ -4,7 +4,11 @@ runnel_library(
     name = "train",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    copts = ["-fvect-cost-model=dynamic"],
+    # Without both, GCC 12 leaves a loop that tests a rule's option scalar.
+    copts = [
+        "-fvect-cost-model=dynamic",
+        "-funswitch-loops",
+    ],
     visibility = ["//visibility:public"],
     deps = ["//kernels/state"],
     alwayslink = True,

@@ -14,7 +14,7 @@ template <class T>
 using Scalars = std::array<T, UpdateOperands::kMaxScalars>;
 
 // Each rule calls `loop` once, with the update of one element: the gradient, and then references to
-// the variable and its slots. Branching outside `loop` leaves it free to be vectorised.
+// the variable and its slots.
 
 constexpr auto kGradientDescent = []<class T>(const Scalars<T>& s, bool, auto loop) {
   loop([rate = s[0]](T g, T& x) { x -= rate * g; });
