@@ -63,8 +63,8 @@ struct SessionOptions {
   bool optimize = true;
 
   // Whether oneDNN runs convolutions, pools and dense layers wherever it can, or never. Unset, it
-  // runs the large ones on processors with AVX-512. Only oneDNN generates code at run time, so a
-  // host that forbids executable memory sets this to false.
+  // runs those on which it is faster. Only oneDNN generates code at run time, so a host that
+  // forbids executable memory sets this to false.
   std::optional<bool> one_dnn = std::nullopt;
 
   // Ops of the host's own; see runnel/custom_op.h.
