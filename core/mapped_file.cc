@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/pages.h"
 
 namespace runnel::internal {
 namespace {
@@ -44,12 +45,6 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
-void MappedFile::Evict(std::string_view part) const {
-  const size_t page = sysconf(_SC_PAGESIZE);
-  const size_t offset = part.data() - bytes_.data();
-  const size_t begin = (offset + page - 1) / page * page;
-  const size_t end = (offset + part.size()) / page * page;
-  if (begin < end) madvise(const_cast<char*>(bytes_.data()) + begin, end - begin, MADV_DONTNEED);
-}
+void MappedFile::Evict(std::string_view part) const { DropPages(part); }
 
 }  // namespace runnel::internal

@@ -1,13 +1,11 @@
 #include "runtime/import/tensor_decoder.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
 #include <string>
 
+#include "core/pages.h"
 #include "google/protobuf/io/coded_stream.h"
 
 namespace runnel::internal {
@@ -101,13 +99,7 @@ absl::StatusOr<Value> DecodeStringContent(const std::string& content, const Shap
 class Content {
  public:
   explicit Content(std::string bytes) : bytes_(std::move(bytes)) {}
-  ~Content() {
-    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    void* first = bytes_.data();
-    size_t size = bytes_.size();
-    if (std::align(page, page, first, size) != nullptr)
-      madvise(first, size / page * page, MADV_DONTNEED);
-  }
+  ~Content() { DropPages(bytes_); }
 
   const char* data() const { return bytes_.data(); }
 
