@@ -8,9 +8,9 @@
 namespace runnel::internal {
 namespace {
 
-// Waking a sleeping thread takes 50 to 100 µs. Spinning a little longer bridges the serial steps
+// Waking a sleeping thread takes 50 to 100 µs. Spinning ten times as long bridges the serial steps
 // of a Run and the gap between back-to-back Runs, and an idle pool still costs nothing.
-constexpr auto kSpinTime = std::chrono::microseconds(200);
+constexpr auto kSpinTime = std::chrono::milliseconds(1);
 
 // Whether `ready()` came true within kSpinTime.
 bool Spin(absl::FunctionRef<bool()> ready) {
