@@ -8,11 +8,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # GCC's own, which clang refuses.
-DROPPED = {
+DROPPED = (
     "-fno-canonical-system-headers",
-    "-fvect-cost-model=dynamic",
-    "-fno-sanitize-coverage=trace-pc",
-}
+    "-fno-sanitize-coverage=",
+    "-fvect-cost-model=",
+    "-mtune-ctrl=",
+)
 
 
 def bazel(*words: str) -> str:
@@ -29,7 +30,7 @@ def main() -> None:
         words = [
             f"{output_base}/{word}" if word.startswith("external/") else word
             for word in action["arguments"]
-            if word not in DROPPED
+            if not word.startswith(DROPPED)
         ]
         source = words[words.index("-c") + 1]
         # Of a file that is compiled for each instruction set, the AVX2 copy stands for all.

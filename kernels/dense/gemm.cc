@@ -8,8 +8,7 @@
 namespace runnel::internal {
 namespace {
 
-// A tile's rows of A take 12 KB of L1 at this depth.
-constexpr int64_t kMaxSliceDepth = 512;
+constexpr int64_t kMaxSliceDepth = GemmBlock::kMaxDepth;
 
 // A block of B, and the next one that is being prefetched, share L2 with the rows passing through.
 constexpr int64_t kBlockFloats = 32 << 10;
@@ -70,7 +69,7 @@ Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride)
       }
     }
   } else {
-    runs_ = a_.runs;
+    runs_.assign(a_.runs.begin(), a_.runs.end());
     const int64_t together =
         CeilDiv(run_count, CeilDiv(run_count, kMaxSliceDepth / std::max<int64_t>(length, 1)));
     for (int64_t run = 0; run < run_count; run += together) {
@@ -144,7 +143,7 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
 void Gemm::Run(const Operands& operands, const Threads& threads) const {
   // With few rows little data crosses between the cores, and each keeps its half of B in its own
   // cache, so a smaller product is worth splitting.
-  const double worth = rows_ < kRowsToHideLoads ? 2 * nanoseconds_ : nanoseconds_;
+  const double worth = rows_ < kRowsToHideLoads ? 2.5 * nanoseconds_ : nanoseconds_;
   const int64_t parts = ThreadPool::InChunk() ? 1 : threads.Parts(worth);
   if (parts == 1) {
     RunPart(operands, 0, rows_, 0, columns_);

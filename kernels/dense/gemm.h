@@ -78,8 +78,8 @@ class Gemm {
   int64_t columns_;
   int64_t c_stride_;
   int64_t block_columns_ = 0;
-  std::vector<int64_t> runs_;
-  std::vector<Slice> slices_;
+  Dims runs_;
+  absl::InlinedVector<Slice, 1> slices_;
   double nanoseconds_;
 };
 

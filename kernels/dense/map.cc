@@ -48,8 +48,8 @@ class Mapper {
         loops_.push_back(std::move(loop));
       }
     }
-    if (loops_.empty()) loops_.push_back({1, std::vector<int64_t>(operands_, 1)});
-    if (loops_.size() == 1) loops_.push_back({1, std::vector<int64_t>(operands_, 0)});
+    if (loops_.empty()) loops_.push_back({1, Dims(operands_, 1)});
+    if (loops_.size() == 1) loops_.push_back({1, Dims(operands_, 0)});
 
     columns_ = std::min(loops_[0].size, kTileFloats);
     row_stride_ = RoundUp(columns_, simd_->lanes);
@@ -81,7 +81,7 @@ class Mapper {
  private:
   struct Loop {
     int64_t size;
-    std::vector<int64_t> steps = {};  // For each operand.
+    Dims steps = {};  // For each operand.
   };
 
   void Run(const Call& call, int64_t begin, int64_t end, int lane) const {
@@ -117,8 +117,8 @@ class Mapper {
   const SimdTable* simd_;
   std::shared_ptr<const MapProgram> program_;
   int operands_;
-  std::vector<Loop> loops_;  // Innermost first. At least two.
-  int64_t rows_ = 0;         // Of a tile.
+  absl::InlinedVector<Loop, 2> loops_;  // Innermost first. At least two.
+  int64_t rows_ = 0;                    // Of a tile.
   int64_t columns_ = 0;
   int64_t row_stride_ = 0;  // Of a temporary.
   int64_t across_ = 0;

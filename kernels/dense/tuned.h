@@ -27,6 +27,9 @@ absl::StatusOr<Kernel> PackedMatMul(OpBuilder& op, const MatrixProduct& product,
 // Any convolution, as a product of its patches and its filter.
 absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv);
 
+// Whether the window is 3x3 and moves a pixel at a time.
+bool FitsWinograd(const Window& window);
+
 // The Winograd tile size that is expected to beat a direct convolution, if any.
 std::optional<int> WinogradSize(const OpBuilder& op, const Convolution& conv);
 absl::StatusOr<Kernel> WinogradConvolution(OpBuilder& op, const Convolution& conv, int size);

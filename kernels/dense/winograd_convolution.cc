@@ -201,13 +201,15 @@ class Winograd {
 
 }  // namespace
 
+bool FitsWinograd(const Window& window) {
+  return window.axes.size() == 2 && std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
+           return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input > 0;
+         });
+}
+
 std::optional<int> WinogradSize(const OpBuilder& op, const Convolution& conv) {
-  const auto fits = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input > 0;
-  };
   if (!op.environment().optimize || op.environment().one_dnn == true || op.constant(1) == nullptr ||
-      conv.groups != 1 || conv.window.axes.size() != 2 ||
-      !std::ranges::all_of(conv.window.axes, fits)) {
+      conv.groups != 1 || !FitsWinograd(conv.window)) {
     return std::nullopt;
   }
   // A larger tile takes more memory and rounds worse, so each has to promise a clear gain.

@@ -22,6 +22,8 @@ INSTRUCTION_SETS = {
             "-DEigen=eigen_" + isa,
             "-DRUNNEL_ISA=" + isa,
             "-ffp-contract=fast",
+            # An address that is spilled to a vector register waits behind all the arithmetic.
+            "-mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec",
             # GCC 12 trips on its own AVX-512 header, and on dead copies of unrolled loops.
             "-Wno-uninitialized",
             "-Wno-array-bounds",

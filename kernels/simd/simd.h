@@ -26,6 +26,8 @@ struct Finish {
 // which lets a convolution read its patches in place. B is packed in panels of
 // SimdTable::panel_width columns, each row-major, with the last padded.
 struct GemmBlock {
+  static constexpr int64_t kMaxDepth = 512;  // A tile's rows of A then take 12 KB of L1.
+
   const float* const* a;
   const int64_t* runs;
   int64_t run_count;

@@ -57,12 +57,32 @@ RUNNEL_INLINE void MultiplyAdd(Vec& sum, Vec a, Vec b) {
 #endif
 }
 
-// True in the first `count` lanes.
-RUNNEL_INLINE Mask FirstLanes(int64_t count) {
+// The kCount floats at `from`, 2 or 4, again and again.
+template <int kCount>
+RUNNEL_INLINE Vec Cycle(const float* from) {
+  if constexpr (kCount == 2) {
+    using Pairs = int64_t __attribute__((vector_size(sizeof(Vec))));
+    int64_t pair = 0;
+    __builtin_memcpy(&pair, from, sizeof(pair));
+    return reinterpret_cast<Vec>(pair + Pairs{});
+  }
+#if defined(__AVX512F__)
+  return _mm512_broadcast_f32x4(_mm_loadu_ps(from));
+#elif defined(__AVX2__)
+  return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(from));
+#else
+  return _mm_loadu_ps(from);
+#endif
+}
+
+RUNNEL_INLINE Mask LaneNumbers() {
   Mask index = {};
   RUNNEL_UNROLL for (int lane = 0; lane < kLanes; ++lane) index[lane] = lane;
-  return index < static_cast<int32_t>(count);
+  return index;
 }
+
+// True in the first `count` lanes.
+RUNNEL_INLINE Mask FirstLanes(int64_t count) { return LaneNumbers() < static_cast<int32_t>(count); }
 
 // Accesses whole vectors.
 struct Whole {

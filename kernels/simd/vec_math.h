@@ -1,4 +1,4 @@
-// Functions of a Vec. They are Eigen's, as TensorFlow's are, so the two round alike.
+// Functions of a Vec. Most are Eigen's, as TensorFlow's are, so the two round alike.
 
 #ifndef RUNNEL_KERNELS_SIMD_VEC_MATH_H_
 #define RUNNEL_KERNELS_SIMD_VEC_MATH_H_
@@ -24,9 +24,6 @@ RUNNEL_INLINE Vec Floor(Vec x) { return Eigen::internal::pfloor<Packet>(x); }
 RUNNEL_INLINE Vec Log(Vec x) { return Eigen::internal::plog<Packet>(x); }
 RUNNEL_INLINE Vec Sqrt(Vec x) { return Eigen::internal::psqrt<Packet>(x); }
 RUNNEL_INLINE Vec Tanh(Vec x) { return Eigen::internal::ptanh<Packet>(x); }
-RUNNEL_INLINE Vec Sigmoid(Vec x) {
-  return Eigen::internal::scalar_logistic_op<float>().packetOp<Packet>(x);
-}
 
 // Exp() of numbers that are not positive, in half the instructions: e^x = 2^n e^r, where r is
 // within ln(2) / 2 of zero. Results that would be denormal are zero.
@@ -42,6 +39,12 @@ RUNNEL_INLINE Vec ExpUpToOne(Vec x) {
   Vec power = Splat(1.37511503e-3F);
   RUNNEL_UNROLL for (const float term : kTerms) power = power * r + term;
   return power * reinterpret_cast<Vec>(reinterpret_cast<Mask>(rounded) << 23);
+}
+
+// With one division, where Eigen's takes two.
+RUNNEL_INLINE Vec Sigmoid(Vec x) {
+  const Vec power = ExpUpToOne(-Abs(x));
+  return (x < 0 ? power : Splat(1)) / (1 + power);
 }
 
 }  // namespace runnel::internal::RUNNEL_ISA

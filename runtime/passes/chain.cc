@@ -87,9 +87,7 @@ class ChainKernel {
   // A stage's result and its scratch space follow each other, at the start of the lane for even
   // stages and at the end for odd ones, so no stage overwrites what it reads.
   absl::Status AddSlice(OpBuilder& op, const Chain& chain, const std::vector<RowRange>& rows) {
-    const auto row_bytes = [&](const Shape& shape) {
-      return Bytes(shape.size(chain.axis + 1, shape.rank()));
-    };
+    const auto row_bytes = [&](const Shape& shape) { return Bytes(chain.RowFloats(shape)); };
     std::vector<Step>& steps = slices_.emplace_back();
     Operand previous;
     int64_t previous_bytes = 0;

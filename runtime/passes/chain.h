@@ -47,6 +47,7 @@ struct Chain {
 
   const Shape& shape() const { return *stages.back().node.types[0].shape; }
   int64_t images() const { return shape().size(0, axis); }
+  int64_t RowFloats(const Shape& tensor) const { return tensor.size(axis + 1, tensor.rank()); }
 
   std::vector<Stage> stages;
   int axis = 0;

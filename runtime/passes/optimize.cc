@@ -7,7 +7,9 @@
 namespace runnel::internal {
 namespace {
 
-absl::Status RunPasses(Graph& graph, std::initializer_list<absl::Status (*)(Graph&)> passes) {
+using Pass = absl::FunctionRef<absl::Status(Graph&)>;
+
+absl::Status RunPasses(Graph& graph, std::initializer_list<Pass> passes) {
   for (const auto pass : passes) {
     RETURN_IF_ERROR(pass(graph));
     if (graph.edited()) graph.Tidy();
@@ -18,18 +20,15 @@ absl::Status RunPasses(Graph& graph, std::initializer_list<absl::Status (*)(Grap
 }  // namespace
 
 absl::Status OptimizeProgram(Graph& graph, const Environment& environment) {
-  RETURN_IF_ERROR(RunPasses(graph, {FuseUpdates, HoistProjections, FoldPadding, FuseEpilogues}));
-  return PackHeldWeights(graph, environment);
+  const auto pack = [&](Graph& fused) { return PackHeldWeights(fused, environment); };
+  return RunPasses(graph, {FuseUpdates, HoistProjections, FoldPadding, FuseEpilogues, pack});
 }
 
 // A fused Relu lets a pool take its padding.
 absl::Status OptimizePlan(Graph& graph, Environment& environment) {
-  RETURN_IF_ERROR(RunPasses(graph, {FuseLayerNorms, FoldTransposes, FuseEpilogues, FoldPadding,
-                                    TuneReductions, FuseElementwise, MergeBranches}));
-  if (environment.one_dnn == true) return absl::OkStatus();  // It does its own blocking.
-  RETURN_IF_ERROR(SliceChains(graph, environment));
-  if (graph.edited()) graph.Tidy();
-  return absl::OkStatus();
+  const auto slice = [&](Graph& fused) { return SliceChains(fused, environment); };
+  return RunPasses(graph, {FuseLayerNorms, FoldTransposes, FuseEpilogues, FoldPadding,
+                           TuneReductions, FuseElementwise, MergeBranches, slice});
 }
 
 }  // namespace runnel::internal

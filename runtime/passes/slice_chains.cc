@@ -28,31 +28,7 @@ constexpr double kMeeting = 1'500;     // For each thread.
 constexpr double kStep = 400;          // Starting a kernel, with its weights out of L1.
 constexpr double kLeastForFloat = 0.15;
 
-// Below this for each thread, a node is not split, so no threads meet after it.
-constexpr double kMinShare = 8'000;
-
 int64_t FloatsOf(Port port) { return port.shape()->size(); }
-
-// A Winograd filter is several times as large, and its tiles want whole images.
-bool MayBeWinograd(const Node& node) {
-  const Shape& filter = *node.inputs[1].shape();
-  return node.Is("Conv2D") && filter[0] == 3 && filter[1] == 3 && node.attr("strides").ints[1] == 1;
-}
-
-bool WorksByRows(const Node& node) {
-  const auto known = [](Port input) { return input.shape() && FloatsOf(input) > 0; };
-  if (!IsFloatOp(node) || node.guard || !node.types[0].shape || node.types[0].shape->rank() < 2 ||
-      node.types[0].shape->size() == 0 || !std::ranges::all_of(node.inputs, known))
-    return false;
-  if (node.Is("MaxPool")) return IsChannelsLast(node) && node.attr("ksize").ints[3] == 1;
-  if (IsAnyOf(node, {"_Map", "Softmax", "LogSoftmax"})) return true;
-  if (IsTunedConvolution(node))
-    return node.inputs[1].constant() != nullptr && !node.Is("Conv3D") && !MayBeWinograd(node);
-  if (!IsTunedMatMul(node) || !node.Is("MatMul") || node.inputs[1].constant() == nullptr)
-    return false;
-  const Fusion fusion = Fusion::Of(node.attr("fusion"));
-  return fusion.permute_a.empty() && fusion.permute_result.empty();
-}
 
 // None if some of its positions would see nothing but padding.
 std::optional<Window> WindowOf(const Node& node) {
@@ -71,6 +47,27 @@ std::optional<Window> WindowOf(const Node& node) {
   if (std::max(down.pad_before, down.pad_after) > (down.size - 1) * down.dilation)
     return std::nullopt;
   return *window;
+}
+
+// A Winograd filter is several times as large, and its tiles want whole images.
+bool MayBeWinograd(const Node& node) {
+  const std::optional<Window> window = node.Is("Conv2D") ? WindowOf(node) : std::nullopt;
+  return window && FitsWinograd(*window);
+}
+
+bool WorksByRows(const Node& node) {
+  const auto known = [](Port input) { return input.shape() && FloatsOf(input) > 0; };
+  if (!IsFloatOp(node) || node.guard || !node.types[0].shape || node.types[0].shape->rank() < 2 ||
+      node.types[0].shape->size() == 0 || !std::ranges::all_of(node.inputs, known))
+    return false;
+  if (node.Is("MaxPool")) return IsChannelsLast(node) && node.attr("ksize").ints[3] == 1;
+  if (IsAnyOf(node, {"_Map", "Softmax", "LogSoftmax"})) return true;
+  if (IsTunedConvolution(node))
+    return node.inputs[1].constant() != nullptr && !node.Is("Conv3D") && !MayBeWinograd(node);
+  if (!IsTunedMatMul(node) || !node.Is("MatMul") || node.inputs[1].constant() == nullptr)
+    return false;
+  const Fusion fusion = Fusion::Of(node.attr("fusion"));
+  return fusion.permute_a.empty() && fusion.permute_result.empty();
 }
 
 // A stage that reads `previous`, if any, and whose other inputs are appended to `inputs`.
@@ -152,7 +149,7 @@ class Slicer {
     const auto threads = static_cast<double>(threads_);
     const double spilled =
         std::max(0.0, floats - threads * static_cast<double>(RoomInFloats()) / 2);
-    const bool split = threads_ > 1 && link.nanoseconds > kMinShare * threads;
+    const bool split = Threads(environment_.pool).Parts(link.nanoseconds) > 1;
     return kSpilledFloat * spilled + (split ? kMeeting * threads + kSharedFloat * floats : 0);
   }
 
@@ -160,9 +157,6 @@ class Slicer {
   static bool Fits(const Proposal& proposal) {
     const Chain& chain = proposal.chain;
     const std::vector<RowRange> rows = chain.RowsOf(chain.slices / 2);
-    const auto row_floats = [&](const Shape& shape) {
-      return shape.size(chain.axis + 1, shape.rank());
-    };
     int64_t weights = 0;
     int64_t previous = 0;
     int64_t most = 0;
@@ -170,7 +164,7 @@ class Slicer {
       const Chain::Stage& stage = chain.stages[i];
       for (const auto [source, sliced] : stage.inputs)
         weights += sliced ? 0 : FloatsOf(proposal.inputs[source]);
-      const int64_t result = rows[i].count * row_floats(*stage.node.types[0].shape);
+      const int64_t result = rows[i].count * chain.RowFloats(*stage.node.types[0].shape);
       most = std::max(most, result + std::exchange(previous, result));
     }
     return weights + most <= RoomInFloats();
@@ -253,6 +247,7 @@ class Slicer {
 }  // namespace
 
 absl::Status SliceChains(Graph& graph, Environment& environment) {
+  if (environment.one_dnn == true) return absl::OkStatus();  // It does its own blocking.
   return Slicer(graph, environment).Run();
 }
 
