@@ -23,10 +23,10 @@ int main() try {
 
   std::mt19937 random;  // The same in every rank.
   std::lognormal_distribution<double> draw(2, 1);
-  std::vector<int> lengths(50'000);
+  std::vector<int> lengths(6'400);
   for (int& length : lengths) length = 1 + static_cast<int>(draw(random));
 
-  for (const double randomness : {1.0, 0.0}) {
+  const auto seconds_for = [&](int epoch, double randomness) {
     const runnel::batch::BalancedLoader loader(std::ssize(lengths),
                                                [&](int64_t i) { return lengths[i]; },
                                                {.rank = peers.rank(),
@@ -34,16 +34,26 @@ int main() try {
                                                 .batch_size = 32,
                                                 .randomness = randomness});
     const auto start = std::chrono::steady_clock::now();
-    for (const runnel::batch::Batch& batch : loader.Epoch(0)) {
+    for (const runnel::batch::Batch& batch : loader.Epoch(epoch)) {
       for (const int64_t sample : batch.samples) {
         for (int i = 0; i < lengths[sample]; ++i) model.Run({&rows, 1}, outputs);
       }
       float gradient[1] = {};
       peers.Sum(gradient);
     }
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    if (peers.rank() == 0)
-      std::cout << (randomness > 0 ? "random:   " : "balanced: ") << took.count() << " s\n";
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+
+  // The two take turns, so that a machine whose speed drifts favours neither.
+  double at_random = 0;
+  double balanced = 0;
+  for (int epoch = 0; epoch < 20; ++epoch) {
+    at_random += seconds_for(epoch, 1);
+    balanced += seconds_for(epoch, 0);
+  }
+  if (peers.rank() == 0) {
+    std::cout << "random:   " << at_random << " s\nbalanced: " << balanced
+              << " s\nsaved:    " << static_cast<int>(100 * (1 - balanced / at_random)) << "%\n";
   }
   peers.Finish(0);
 } catch (const runnel::Error& error) {
