@@ -146,6 +146,13 @@ absl::StatusOr<Value> Value::Owned(Allocator* allocator) const {
   return owned() ? *this : Copy(allocator);
 }
 
+void swap(Value& a, Value& b) noexcept {
+  std::swap(a.data_, b.data_);
+  std::swap(a.storage_, b.storage_);
+  std::swap(a.dtype_, b.dtype_);
+  if (a.shape_ != b.shape_) std::swap(a.shape_, b.shape_);
+}
+
 void Value::Reset() {
   data_ = nullptr;
   storage_ = StorageRef();

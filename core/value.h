@@ -133,6 +133,9 @@ class Value {
 
   void Reset();
 
+  // Quick for Values of one shape, as a loop's are from one iteration to the next.
+  friend void swap(Value& a, Value& b) noexcept;
+
   // A hint that the elements will not be read soon. If Mapped(), they leave resident memory.
   void Evict() const;
 

@@ -50,8 +50,12 @@ Value Call::Input(int i) const {
 }
 
 absl::StatusOr<Value> Call::Take(int i) const {
-  ASSIGN_OR_RETURN(Value value, Input(i).Owned(allocator_));
-  if (inputs_[i].last_use) slots_[inputs_[i].slot].Reset();
+  if (!inputs_[i].last_use) return Input(i).Owned(allocator_);
+  Value& slot = slots_[inputs_[i].slot];
+  const bool whole = inputs_[i].offset == 0 && slot.dtype() == dtype(i) && slot.shape() == shape(i);
+  absl::StatusOr<Value> value =
+      whole && slot.owned() ? std::move(slot) : Input(i).Owned(allocator_);
+  slot.Reset();
   return value;
 }
 

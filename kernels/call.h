@@ -6,7 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -76,7 +76,12 @@ class Call : public Threads {
   const T* in(int i) const {
     return At<T>(inputs_[i]);
   }
-  Indices indices(int i) const { return {inputs_[i].type->dtype, in(i)}; }
+  const Shape& shape(int i) const {
+    const Operand& input = inputs_[i];
+    return input.type->shape ? *input.type->shape : slots_[input.slot].shape();
+  }
+  DType dtype(int i) const { return inputs_[i].type->dtype; }
+  Indices indices(int i) const { return {dtype(i), in(i)}; }
 
   // An output declared by OpBuilder::Output(). Numbers are uninitialised, and strings are empty.
   template <class T = std::byte>
@@ -131,7 +136,7 @@ class Call : public Threads {
 };
 
 // What an op does at run time: a const closure over `const Call&` that returns void or a Status.
-// Concurrent Runs share it. Empty if the op has nothing to do then.
+// Copies and concurrent Runs share it. Empty if the op has nothing to do then.
 class Kernel {
  public:
   Kernel() = default;
@@ -139,20 +144,32 @@ class Kernel {
   template <std::invocable<const Call&> Body>
     requires(!std::same_as<Body, Kernel>)
   Kernel(Body body)  // NOLINT(google-explicit-constructor): op functions return a lambda.
-      : body_([body = std::move(body)](const Call& call) -> absl::Status {
-          if constexpr (std::is_void_v<std::invoke_result_t<const Body&, const Call&>>) {
-            body(call);
-            return absl::OkStatus();
-          } else {
-            return body(call);
-          }
-        }) {}
+      : run_(Run<Body>), body_(static_cast<const void*>(new Body(std::move(body))), Delete<Body>) {}
 
-  explicit operator bool() const { return static_cast<bool>(body_); }
-  absl::Status operator()(const Call& call) const { return body_(call); }
+  explicit operator bool() const { return body_ != nullptr; }
+  absl::Status operator()(const Call& call) const { return run_(body_.get(), call); }
+
+  // A hint that it will run soon. Closures lie all over the heap, where the processor cannot guess.
+  void Prefetch() const { __builtin_prefetch(body_.get()); }
 
  private:
-  std::function<absl::Status(const Call&)> body_;
+  template <class Body>
+  static absl::Status Run(const void* body, const Call& call) {
+    if constexpr (std::is_void_v<std::invoke_result_t<const Body&, const Call&>>) {
+      (*static_cast<const Body*>(body))(call);
+      return absl::OkStatus();
+    } else {
+      return (*static_cast<const Body*>(body))(call);
+    }
+  }
+
+  template <class Body>
+  static void Delete(const void* body) {
+    delete static_cast<const Body*>(body);
+  }
+
+  absl::Status (*run_)(const void* body, const Call& call) = nullptr;
+  std::shared_ptr<const void> body_;
 };
 
 }  // namespace runnel::internal

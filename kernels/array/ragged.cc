@@ -17,10 +17,10 @@ using Splits = std::vector<int64_t>;
 // Inputs [0, levels) as splits, outermost first, of the rows of input `levels`.
 absl::StatusOr<std::vector<Splits>> ReadNestedSplits(const Call& call, int levels) {
   std::vector<Splits> nested(levels);
-  int64_t items = call.Input(levels).shape()[0];
+  int64_t items = call.shape(levels)[0];
   for (int level = levels - 1; level >= 0; --level) {
     Splits& splits = nested[level];
-    splits.resize(call.Input(level).size());
+    splits.resize(call.shape(level).size());
     for (int64_t i = 0; i < std::ssize(splits); ++i) splits[i] = call.indices(level)[i];
     if (splits.empty() || splits.front() != 0 || splits.back() != items ||
         !std::ranges::is_sorted(splits)) {
@@ -122,7 +122,7 @@ absl::StatusOr<Kernel> RaggedTensorToSparse(OpBuilder& op) {
 class Partition {
  public:
   Partition(const Call& call, int input, bool is_splits)
-      : numbers_(call.indices(input)), size_(call.Input(input).size()), is_splits_(is_splits) {}
+      : numbers_(call.indices(input)), size_(call.shape(input).size()), is_splits_(is_splits) {}
 
   // Checks that it has `rows` rows, and returns the number of items.
   absl::StatusOr<int64_t> Check(int64_t rows) const {
@@ -198,7 +198,7 @@ class RaggedToDense {
     const Value values = call.Input(1);
     const int first = kFirstPartition + (has_row_count_ ? 1 : 0);
     int64_t items =
-        has_row_count_ ? call.indices(kFirstPartition)[0] : call.Input(first).size() - 1;
+        has_row_count_ ? call.indices(kFirstPartition)[0] : call.shape(first).size() - 1;
     Shape outer = outer_;
     if (outer[0] < 0) outer[0] = items;
     std::vector<Partition> partitions;
@@ -216,7 +216,7 @@ class RaggedToDense {
     if (outer.size() == 0 || slice.size() == 0) return absl::OkStatus();
 
     const Rows rows(values.dtype(), slice.size());
-    if (call.Input(2).size() == 1) {
+    if (call.shape(2).size() == 1) {
       rows.Fill(call.in(2), out, 0, outer.size());
     } else {
       for (int64_t i = 0, count = outer.size(); i < count; ++i) rows.Copy(call.in(2), 0, out, i);

@@ -7,9 +7,10 @@
 namespace runnel::internal {
 namespace {
 
-absl::StatusOr<TensorList*> ListIn(const Value& value, DType dtype) {
-  if (value.size() != 1) return Invalid("the list must be a scalar but is ", value.shape());
-  return TensorList::Of(*value.data<Handle>(), dtype);
+absl::StatusOr<TensorList*> ListIn(const Call& call, int input, DType dtype) {
+  const Shape& shape = call.shape(input);
+  if (shape.size() != 1) return Invalid("the list must be a scalar but is ", shape);
+  return TensorList::Of(*call.in<Handle>(input), dtype);
 }
 
 TensorList& Supply(const Call& call, int output, const std::shared_ptr<TensorList>& list) {
@@ -28,12 +29,12 @@ void DeclareList(OpBuilder& op, int output, ListType type) {
 }
 
 absl::StatusOr<const TensorList*> ListAt(const Call& call, int input, DType dtype) {
-  return ListIn(call.Input(input), dtype);
+  return ListIn(call, input, dtype);
 }
 
 absl::StatusOr<TensorList*> ForwardList(const Call& call, int input, DType dtype) {
+  ASSIGN_OR_RETURN(TensorList* const list, ListIn(call, input, dtype));
   ASSIGN_OR_RETURN(Value value, call.Take(input));
-  ASSIGN_OR_RETURN(TensorList* const list, ListIn(value, dtype));
   if (!value.exclusive() || value.data<Handle>()->use_count() > 1 || value.shape().rank() > 0) {
     return &Supply(call, 0, std::make_shared<TensorList>(*list));
   }
@@ -46,10 +47,9 @@ TensorList& NewList(const Call& call, int output, TensorList::Options options) {
 }
 
 absl::StatusOr<int64_t> ScalarAt(const Call& call, int input) {
-  const Value value = call.Input(input);
-  if (value.size() != 1)
-    return Invalid("input ", input, " must be a scalar but is ", value.shape());
-  return *value.data<int32_t>();
+  const Shape& shape = call.shape(input);
+  if (shape.size() != 1) return Invalid("input ", input, " must be a scalar but is ", shape);
+  return *call.in<int32_t>(input);
 }
 
 absl::StatusOr<PartialShape> DecodeElementShape(const Value& sizes) {

@@ -69,7 +69,7 @@ struct CrossInputs {
 
   absl::StatusOr<std::vector<Column>> Columns(const Call& call) const {
     const auto rows_of = [&](int i) {
-      return i < sparse ? *call.in<int64_t>(2 * sparse + i) : call.Input(2 * sparse + i).shape()[0];
+      return i < sparse ? *call.in<int64_t>(2 * sparse + i) : call.shape(2 * sparse + i)[0];
     };
     const int64_t rows = rows_of(0);
     RETURN_IF_ERROR(CheckShape(DType::kInt64, {rows}));

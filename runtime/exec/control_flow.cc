@@ -71,7 +71,7 @@ absl::Status RunLoop(const Plan& condition_plan, const Plan& body_plan, const Ca
     if (!goes_on) break;
     RETURN_IF_ERROR(body->Run(call.context()));
     // This iteration's inputs become the memory for the next one's outputs.
-    for (int i = 0; i < carried; ++i) std::swap(body->input(i), body->output(i));
+    for (int i = 0; i < carried; ++i) swap(body->input(i), body->output(i));
   }
   for (int i = 0; i < carried; ++i) {
     ASSIGN_OR_RETURN(Value result, body->input(i).Owned(call.allocator()));

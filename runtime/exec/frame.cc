@@ -10,6 +10,9 @@ namespace {
 // Marks an error that names its node already, so that enclosing loops leave it as it is.
 constexpr std::string_view kBlamed = "runnel/blamed";
 
+// A read from memory takes as long as this many of the smallest steps.
+constexpr int kStepsAhead = 16;
+
 }  // namespace
 
 Frame::Frame(const Plan& plan) : plan_(plan), slots_(plan.slots), late_steps_(plan.late_steps) {
@@ -77,6 +80,7 @@ absl::Status Frame::RunSteps(int begin, int end, RunContext& context) noexcept {
   int index = begin;
   try {
     for (; index < end; ++index) {
+      if (index + kStepsAhead < end) steps[index + kStepsAhead].kernel.Prefetch();
       const Step& step = steps[index];
       call.Bind(step.inputs, step.outputs);
       const absl::Status status = watched      ? RunWatched(index, call)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "absl/container/flat_hash_set.h"
 #include "runtime/exec/buffers.h"
 #include "runtime/exec/frame.h"
 #include "runtime/exec/schedule.h"
@@ -54,6 +55,7 @@ class Planner {
       const bool given = i < consumable && input.types[0].dtype == DType::kVariant;
       const int buffer = AddBuffer({.kind = given ? Buffer::kPooled : Buffer::kFixed, .slot = i});
       views_[input.id] = {{buffer, 0, input.types.data()}};
+      plan_.boundary.push_back({input.types[0], !input.readers.empty()});
     }
     for (const auto& node : plan_.graph.nodes()) {
       if (node->value.has_value()) views_[node->id] = {AddConstant(node->value, node->types[0])};
@@ -162,6 +164,7 @@ class Planner {
         view = AddConstant(output.value, type);
       } else if (output.kind == Declared::kSupplied) {
         view = AddPooled(&type);
+        supplied_.insert(&type);
       } else {
         view = AddFresh(type, draft);
         buffers_[view.buffer].may_overwrite = Overwritable(draft, output);
@@ -199,8 +202,12 @@ class Planner {
     const Port port = plan_.graph.outputs[i];
     const View view = ViewOf(port);
     const int32_t slot = plan_.input_count() + i;
+    plan_.boundary.push_back({port.type(), port.shape() && !IsBoxed(port.dtype())});
     Buffer& source = buffers_[view.buffer];
-    if (source.kind == Buffer::kArena && source.bytes == BytesOf(*view.type)) {
+    const bool redirects =
+        plan_.fills_output(i) ? source.kind == Buffer::kArena && source.bytes == BytesOf(*view.type)
+                              : source.kind == Buffer::kPooled && supplied_.contains(view.type);
+    if (redirects) {
       source.kind = Buffer::kFixed;
       source.slot = slot;
       return;
@@ -286,7 +293,8 @@ class Planner {
   Plan& plan_;
   std::vector<absl::InlinedVector<View, 1>> views_;  // By node and output.
   std::vector<Buffer> buffers_;
-  std::vector<int> last_users_;  // By buffer, for those that are released.
+  absl::flat_hash_set<const TensorType*> supplied_;  // The outputs whose kernels set their slots.
+  std::vector<int> last_users_;                      // By buffer, for those that are released.
   std::vector<Draft> drafts_;
   std::vector<Job> jobs_;
   int last_stateful_ = -1;

@@ -32,6 +32,12 @@ struct Step {
   bool plain = true;  // Running it is calling the kernel and no more.
 };
 
+// An input or an output of a Plan.
+struct Terminal {
+  TensorType type;
+  bool used = false;  // Some step reads or writes the tensor that the caller puts in its slot.
+};
+
 // Steps that one thread runs in a row.
 struct Task {
   int begin = 0;  // Into Plan::steps.
@@ -58,16 +64,17 @@ struct Plan {
   int input_count() const { return static_cast<int>(graph.inputs.size()); }
   int output_count() const { return static_cast<int>(graph.outputs.size()); }
   int arena_slot() const { return input_count() + output_count(); }
-  const TensorType& input_type(int i) const { return graph.inputs[i]->types[0]; }
-  const TensorType& output_type(int i) const { return graph.outputs[i].type(); }
-  bool reads_input(int i) const { return !graph.inputs[i]->readers.empty(); }
+  const TensorType& input_type(int i) const { return boundary[i].type; }
+  const TensorType& output_type(int i) const { return boundary[input_count() + i].type; }
+  bool reads_input(int i) const { return boundary[i].used; }
 
   // Whether output `i` is written into a tensor that is there before the Run.
-  bool fills_output(int i) const { return output_type(i).shape && !IsBoxed(output_type(i).dtype); }
+  bool fills_output(int i) const { return boundary[input_count() + i].used; }
 
   Environment& environment;
-  const uint64_t id;  // Never the same for two Plans.
-  Graph graph;        // Owns the types and nodes that the steps point to.
+  const uint64_t id;               // Never the same for two Plans.
+  Graph graph;                     // Owns the types and nodes that the steps point to.
+  std::vector<Terminal> boundary;  // By slot. Loops read it in each iteration, so it is compact.
   std::vector<Step> steps;
   std::vector<StepDetails> details;  // One for each step.
   std::vector<Task> tasks;           // Empty if the steps simply run in order on the caller.

@@ -30,8 +30,8 @@ absl::StatusOr<Kernel> And(OpBuilder& op) {
   op.Output(0, {});
   return [wanted, scalar = op.type(1).shape == Shape()](const Call& call) {
     const bool prior = *call.in<bool>(0);
-    if (prior && !scalar && call.Input(1).shape().rank() != 0) {
-      return Invalid("the predicate must be a scalar but is ", call.Input(1).shape());
+    if (prior && !scalar && call.shape(1).rank() != 0) {
+      return Invalid("the predicate must be a scalar but is ", call.shape(1));
     }
     *call.out<bool>(0) = prior && *call.in<bool>(1) == wanted;
     return absl::OkStatus();

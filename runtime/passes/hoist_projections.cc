@@ -2,7 +2,7 @@
 // product over all the steps, which reads the weights once instead of once a step.
 //
 //   While(list = FromTensor(x)) { MatMul(GetItem(list, i), w) }
-//     =>   While(list = FromTensor(BatchMatMul(x, w))) { GetItem(list, i) }
+//     =>   While(y = BatchMatMul(x, w)) { Gather(y, i) }
 
 #include <algorithm>
 
@@ -26,22 +26,18 @@ absl::Status Hoist(Graph& graph, Node& loop, Node& product) {
     return absl::OkStatus();
 
   const Node origin{.name = product.name, .label = product.label, .guard = loop.guard};
-  const Value any_shape = Value::Scalar<int32_t>(-1);
   ASSIGN_OR_RETURN(Node * steps, graph.Add("EnsureShape", {source.inputs[0]},
                                            {{"shape", PartialShape(Shape{-1, -1, -1})}}, origin));
   ASSIGN_OR_RETURN(Node * projected,
                    graph.Add("BatchMatMulV2",
                              {steps->output(), graph.AddConstant(*product.inputs[1].constant())},
                              {{"adj_y", product.attr("transpose_b")}}, origin));
-  ASSIGN_OR_RETURN(Node * list, graph.Add("TensorListFromTensor",
-                                          {projected->output(), graph.AddConstant(any_shape)},
-                                          source.attrs, origin));
-  loop.inputs.push_back(list->output());
-  loop.bodies[0]->AddInput({DType::kVariant});
-  const Port inside = body.AddInput({DType::kVariant});
-  return Substitute(body, product, "TensorListGetItem",
-                    {inside, read.inputs[1], body.AddConstant(any_shape)}, read.attrs)
-      .status();
+  loop.inputs.push_back(projected->output());
+  loop.bodies[0]->AddInput({DType::kFloat32});
+  const Port inside = body.AddInput({DType::kFloat32});
+  const Port scalar = body.AddConstant(Value::Of<int32_t>({0}, {}));
+  ASSIGN_OR_RETURN(Node * index, body.Add("Reshape", {read.inputs[1], scalar}, {}, product));
+  return Substitute(body, product, "Gather", {inside, index->output()}, {}).status();
 }
 
 }  // namespace
