@@ -1,5 +1,6 @@
 // Activation functions and their gradients.
 
+#include <array>
 #include <cmath>
 
 #include "kernels/engine/elementwise.h"
@@ -25,12 +26,21 @@ absl::StatusOr<Kernel> LeakyRelu(OpBuilder& op) {
   return Elementwise(op, FindUnaryLoop<kLeaky>(kFloats, op.dtype(0)), op.Float("alpha"));
 }
 
+// `condition ? a : b` with no branch, which the signs of activations would mispredict half the
+// time.
+template <class T>
+T Pick(bool condition, T a, T b) {
+  return std::array{b, a}[condition ? 1 : 0];
+}
+
 // Gradients, from the incoming gradient `g` and the function's input `x` or its output `y`.
-constexpr auto kReluGrad = []<class T>(T g, T x) { return g * static_cast<T>(x > 0); };
-constexpr auto kRelu6Grad = []<class T>(T g, T x) { return g * static_cast<T>(x > 0 && x < 6); };
-constexpr auto kEluGrad = [](auto g, auto y) { return y < 0 ? g * (y + 1) : g; };
+constexpr auto kReluGrad = []<class T>(T g, T x) { return g * Pick<T>(x > 0, 1, 0); };
+constexpr auto kRelu6Grad = []<class T>(T g, T x) {
+  return kReluGrad(g, x) * Pick<T>(x < 6, 1, 0);
+};
+constexpr auto kEluGrad = [](auto g, auto y) { return Pick(y < 0, g * (y + 1), g); };
 constexpr auto kSeluGrad = [](auto g, auto y) {
-  return g * (y < 0 ? y + kSeluScaleAlpha : kSeluScale);
+  return g * Pick(y < 0, y + kSeluScaleAlpha, kSeluScale);
 };
 constexpr auto kSoftplusGrad = [](auto g, auto x) { return g / (1 + std::exp(-x)); };
 constexpr auto kSoftsignGrad = [](auto g, auto x) {
@@ -50,7 +60,7 @@ absl::StatusOr<Kernel> Gradient(OpBuilder& op) {
 
 absl::StatusOr<Kernel> LeakyReluGrad(OpBuilder& op) {
   RETURN_IF_ERROR(ExpectSameShapes(op));
-  constexpr auto kLeaky = [](auto g, auto x, auto alpha) { return x > 0 ? g : alpha * g; };
+  constexpr auto kLeaky = [](auto g, auto x, auto alpha) { return Pick(x > 0, g, alpha * g); };
   return Elementwise(op, FindBinaryLoop<kLeaky>(kFloats, op.dtype(0)), op.Float("alpha"));
 }
 
