@@ -53,8 +53,8 @@ absl::StatusOr<Value> Call::Take(int i) const {
   if (!inputs_[i].last_use) return Input(i).Owned(allocator_);
   Value& slot = slots_[inputs_[i].slot];
   const bool whole = inputs_[i].offset == 0 && slot.dtype() == dtype(i) && slot.shape() == shape(i);
-  absl::StatusOr<Value> value =
-      whole && slot.owned() ? std::move(slot) : Input(i).Owned(allocator_);
+  if (whole && slot.owned()) return std::exchange(slot, Value());
+  absl::StatusOr<Value> value = Input(i).Owned(allocator_);
   slot.Reset();
   return value;
 }

@@ -140,12 +140,13 @@ struct FoldedColumns {
 
 // a[0], b[0], a[1], b[1] and so on.
 RUNNEL_INLINE Vec Zip(Vec a, Vec b) {
-  return __builtin_shuffle(a, b, LaneNumbers() / 2 + LaneNumbers() % 2 * kLanes);
+  return Shuffle<[](int lane) { return lane / 2 + lane % 2 * kLanes; }>(a, b);
 }
 
 // The sums of neighbouring lanes, in the first half.
 RUNNEL_INLINE Vec AddPairs(Vec x) {
-  return __builtin_shuffle(x, LaneNumbers() * 2) + __builtin_shuffle(x, LaneNumbers() * 2 + 1);
+  return Shuffle<[](int lane) { return 2 * lane; }>(x, x) +
+         Shuffle<[](int lane) { return 2 * lane + 1; }>(x, x);
 }
 
 void Fold(const GemmBlock& block, FoldedColumns& folded) {

@@ -6,6 +6,7 @@
 #include <immintrin.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "kernels/simd/simd.h"
 
@@ -79,6 +80,14 @@ RUNNEL_INLINE Mask LaneNumbers() {
   Mask index = {};
   RUNNEL_UNROLL for (int lane = 0; lane < kLanes; ++lane) index[lane] = lane;
   return index;
+}
+
+// Each lane of the result is lane `kSource(lane)` of `a` followed by `b`.
+template <auto kSource>
+RUNNEL_INLINE Vec Shuffle(Vec a, Vec b) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) RUNNEL_ALWAYS {
+    return __builtin_shufflevector(a, b, kSource(kLane)...);
+  }(std::make_integer_sequence<int, kLanes>());
 }
 
 // True in the first `count` lanes.
