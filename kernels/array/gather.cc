@@ -123,10 +123,14 @@ absl::StatusOr<Kernel> Where(OpBuilder& op) {
     ASSIGN_OR_RETURN(int64_t* out,
                      call.Allocate<int64_t>(0, {std::ranges::count(mask, true), shape.rank()}));
     Dims position(shape.rank(), 0);
-    for (const bool set : mask) {
-      if (set) out = std::ranges::copy(position, out).out;
-      for (int axis = shape.rank() - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis)
-        position[axis] = 0;
+    auto last = mask.begin();
+    for (auto at = last; (at = std::find(at, mask.end(), true)) != mask.end(); last = at++) {
+      position.back() += at - last;
+      for (int axis = shape.rank() - 1; position[axis] >= shape[axis]; --axis) {
+        position[axis - 1] += position[axis] / shape[axis];
+        position[axis] %= shape[axis];
+      }
+      for (const int64_t index : position) *out++ = index;
     }
     return absl::OkStatus();
   };
