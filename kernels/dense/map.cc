@@ -127,15 +127,33 @@ class Mapper {
   double tile_cost_ = 0;
 };
 
+// Follows the shape of each register through the program, as the separate ops would have.
+absl::Status CheckStrictSelects(const OpBuilder& op, const MapProgram& program) {
+  if (program.strict.none()) return absl::OkStatus();
+  std::vector<Shape> shapes(op.input_count() + 1 + program.temporaries);
+  for (int i = 0; i < op.input_count(); ++i) shapes[i] = op.shape(i);
+  for (size_t i = 0; i < program.code.size(); ++i) {
+    const auto& [kind, out, a, b, c] = program.code[i];
+    if (program.strict[i] && shapes[b] != shapes[c])
+      return Invalid("t is ", shapes[b], " but e is ", shapes[c]);
+    ASSIGN_OR_RETURN(const Shape first_two,
+                     Broadcast(shapes[a], shapes[kind < MapOp::kAdd ? a : b]));
+    ASSIGN_OR_RETURN(shapes[out], Broadcast(first_two, shapes[kind == MapOp::kSelect ? c : a]));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Kernel> Map(OpBuilder& op) {
   Shape shape;
   for (int i = 0; i < op.input_count(); ++i) {
     ASSIGN_OR_RETURN(shape, Broadcast(shape, op.shape(i)));
   }
+  const auto program = op.Opaque<MapProgram>("program");
+  RETURN_IF_ERROR(CheckStrictSelects(op, *program));
   RETURN_IF_ERROR(CheckShape(DType::kFloat32, shape));
   op.Output(0, shape, ~uint64_t{0});
   if (op.shapes_only() || shape.size() == 0) return Kernel();
-  Mapper mapper(op, shape, op.Opaque<MapProgram>("program"));
+  Mapper mapper(op, shape, program);
   ScratchFloats(op, mapper.lane_floats() * op.threads());
   op.ParallelCost(mapper.nanoseconds());
   return mapper;

@@ -1,6 +1,7 @@
 #ifndef RUNNEL_KERNELS_DENSE_MAP_H_
 #define RUNNEL_KERNELS_DENSE_MAP_H_
 
+#include <bitset>
 #include <vector>
 
 #include "kernels/simd/simd.h"
@@ -16,6 +17,8 @@ struct MapProgram {
 
   std::vector<MapInstruction> code;
   int temporaries = 0;
+  // The instructions that stand for Select, whose branches may not broadcast against each other.
+  std::bitset<kMaxInstructions> strict;
 
   friend bool operator==(const MapProgram&, const MapProgram&) = default;
 };

@@ -54,12 +54,21 @@ std::optional<Rule> RuleFor(const Node& node) {
   return *rule;
 }
 
+// Whether the comparison `mask` is sure to have the shape of the result of `select`. Before shapes
+// are known, that is so if it compares a branch with a scalar, as PReLU does.
+bool Covers(const Node& mask, const Node& select) {
+  if (select.types[0].shape) return mask.types[0].shape == select.types[0].shape;
+  const auto compares = [&](Port branch, Port scalar) {
+    return (branch == select.inputs[1] || branch == select.inputs[2]) && scalar.shape() == Shape();
+  };
+  return compares(mask.inputs[0], mask.inputs[1]) || compares(mask.inputs[1], mask.inputs[0]);
+}
+
 // The comparison that a Select can take in as a mask, or null. Masks never reach memory.
 Node* MaskOf(const Node& select) {
   Node* mask = select.inputs[0].node;
   const bool fits = RuleFor(*mask) && mask->only_reader() != nullptr &&
-                    mask->guard == select.guard && select.types[0].shape &&
-                    mask->types[0].shape == select.types[0].shape;
+                    mask->guard == select.guard && Covers(*mask, select);
   return fits ? mask : nullptr;
 }
 
@@ -138,6 +147,7 @@ absl::Status Fuse(Graph& graph, const Group& group) {
     registers[members[i]->output()] = spare.back();
     program->code.push_back(
         {RuleFor(*members[i])->instruction, spare.back(), read[0], read[1], read[2]});
+    program->strict[i] = members[i]->Is("Select") && !members[i]->types[0].shape;
     spare.pop_back();
     if (i == 0 || members[i]->name != members[i - 1]->name)
       absl::StrAppend(&label, i > 0 ? "+" : "", members[i]->label);

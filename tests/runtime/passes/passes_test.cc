@@ -146,6 +146,26 @@ TEST(FuseElementwise, MakesOneStepOfAChainWithASelect) {
   EXPECT_THAT(Steps(g, Random({2, 3, 7}), {y}), ::testing::SizeIs(1));
 }
 
+// A Select between the rows of x that a Run picks, and their product with `slope`.
+std::string SelectOfUnknownShape(Graph& g, const Tensor& slope) {
+  const auto wanted = g.Op("Greater", {g.Op("Sum", {g.Input("x"), Scalar(1)}), Scalar(0.0F)});
+  const auto rows = g.Op("GatherNd", {"x", g.Op("Where", {wanted})});
+  return g.Op("Select", {g.Op("Greater", {rows, Scalar(0.0F)}), rows, g.Op("Mul", {rows, slope})});
+}
+
+TEST(FuseElementwise, TakesASelectBeforeItsShapeIsKnown) {
+  Graph g;
+  EXPECT_THAT(Steps(g, Random({20, 7}), {SelectOfUnknownShape(g, Random({7}, 1))}),
+              Contains("Mul+Greater+Select"));
+}
+
+TEST(FuseElementwise, DoesNotLetTheBranchesOfASelectBroadcast) {
+  Graph g;
+  const auto y = SelectOfUnknownShape(g, Random({7}));
+  EXPECT_THAT(g.Run({{"x", Iota({3, 1})}}, {y}),
+              FailsWith(::testing::HasSubstr("t is [2,1] but e is [2,7]")));
+}
+
 TEST(MergeBranches, MakesOneStepOfPerFeatureArithmetic) {
   Graph g;
   g.Node("split", "Split", {Scalar(1), g.Input("x")}, {{"num_split", 5}});
