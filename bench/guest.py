@@ -22,6 +22,7 @@ from race import prepare
 from spec import Array
 
 CALLERS = 8
+WARM_UP_SECONDS = 1
 Trace = list[tuple[float, float]]  # Seconds, and megabytes above the level at the start.
 Scenario = Callable[[Callable[[Path], Model], Path], str]
 
@@ -145,6 +146,8 @@ def report_load(folder: Path, rounds: int, seconds: float) -> None:
         processes = {engine: stack.enter_context(process()) for engine in ENGINES}
         for _ in range(rounds):
             for engine, own in processes.items():
+                # The wait for this turn was long enough for an engine to give all its memory back.
+                own.submit(serve, engine, folder, WARM_UP_SECONDS).result()
                 turns[engine].append(own.submit(serve, engine, folder, seconds).result())
     print(f"\n| {CALLERS} callers | Runs a second | p99, ms |\n|---|--:|--:|")
     for engine, all_times in turns.items():
