@@ -278,7 +278,7 @@ absl::StatusOr<Kernel> CropAndResize(OpBuilder& op) {
   RETURN_IF_ERROR(op.ExpectRank(0, "image", 4));
   const Shape& images = op.shape(0);
   const int64_t count = op.shape(2).size();
-  if (op.shape(2).rank() != 1 ||
+  if (op.shape(1).rank() != 2 || op.shape(2).rank() != 1 ||
       ((count != 0 || op.shape(1).size() != 0) && op.shape(1) != Shape{count, 4})) {
     return Invalid("boxes and box_ind must be [n,4] and [n] but are ", op.shape(1), " and ",
                    op.shape(2));

@@ -42,7 +42,10 @@ TEST(CropAndResize, RefusesABoxOfNoImage) {
               FailsWith(HasSubstr("box_ind[0]")));
 }
 
-TEST(CropAndResize, RefusesAMatrixOfIndicesEvenIfEmpty) {
+TEST(CropAndResize, RefusesBoxesOrIndicesOfTheWrongRankEvenIfEmpty) {
+  EXPECT_THAT(
+      Op("CropAndResize").Run(Ones({1, 2, 2, 1}), Ones({2, 0, 4}), Ints({0}, {}), Ints({2, 2})),
+      FailsWith(HasSubstr("box_ind must be")));
   EXPECT_THAT(
       Op("CropAndResize").Run(Ones({1, 2, 2, 1}), Ones({0, 4}), Ints({2, 0}, {}), Ints({2, 2})),
       FailsWith(HasSubstr("box_ind must be")));
