@@ -3,23 +3,21 @@ load("//tools:rules.bzl", "runnel_binary", "runnel_library")
 # Runnel's C++ API: #include <runnel/runnel.h>.
 runnel_library(
     name = "library",
-    visibility = ["//visibility:public"],
-    deps = [
-        ":base",
+    implementation_deps = [
         "//kernels/media",
         "//kernels/text",
         "//kernels/train",
     ],
+    visibility = ["//visibility:public"],
+    deps = [":base"],
 )
 
 # The same without those three families of ops, any of which a program may add.
 runnel_library(
     name = "base",
+    implementation_deps = ["//runtime"],
     visibility = ["//visibility:public"],
-    deps = [
-        "//include:headers",
-        "//runtime",
-    ],
+    deps = ["//include:headers"],
 )
 
 # The command line.
@@ -48,10 +46,10 @@ genrule(
     srcs = [
         "LICENSE",
         ":runnel",
-        "//capi:include/runnel/c_api.h",
+        "//bindings/c:include/runnel/c_api.h",
         "//examples:digits",
         "//include:files",
-        "//java:jar",
+        "//bindings/java:jar",
         "//package:librunnel.so.1",
         "//package:librunnel_testing.so.1",
         "//package:libtensorflow.so.2",

@@ -4,10 +4,14 @@ runnel_library(
     name = "allocator",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    precompiled = "core",
     visibility = [
         "//bench:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//core"],
+    deps = [
+        "//core",
+        "//core:threads",
+    ],
 )

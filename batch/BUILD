@@ -13,6 +13,7 @@ runnel_library(
     name = "loader",
     srcs = ["loader.cc"],
     hdrs = ["loader.h"],
+    precompiled = "core",
     visibility = ["//visibility:public"],
     deps = ["//include:headers"],
 )
@@ -33,11 +34,14 @@ runnel_library(
             "mpi.h",
         ],
     ),
+    implementation_deps = [
+        "//kernels/train",
+        "//runtime",
+    ],
+    precompiled = "kernels",
     deps = [
         ":loader",
         "//:library",
-        "//kernels/train",
-        "//runtime",
         "//tensor_io",
     ],
 )
@@ -46,6 +50,7 @@ runnel_library(
     name = "mpi",
     srcs = ["mpi.cc"],
     hdrs = ["mpi.h"],
+    precompiled = "core",
     deps = [
         ":batch",
         "@runnel_mpi//:mpi",

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "batch/prefetcher.h"
 #include "batch/replicas.h"
-#include "kernels/state/checkpoint.h"
+#include "formats/checkpoint/reader.h"
 #include "runtime/boundary.h"
 #include "runtime/endpoint.h"
 #include "runtime/save.h"

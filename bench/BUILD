@@ -5,7 +5,8 @@ runnel_binary(
     testonly = True,
     srcs = ["micro.cc"],
     deps = [
-        "//core",
+        "//core:cpu",
+        "//core:threads",
         "//tests/harness",
         "@runnel_deps//:benchmark",
     ],

@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library")
 
 package(default_visibility = ["//:__pkg__"])
 
@@ -13,6 +13,7 @@ runnel_library(
         "run.cc",
     ],
     hdrs = ["commands.h"],
+    precompiled = "core",
     deps = [
         "//batch",
         "//include:headers",
@@ -24,10 +25,7 @@ runnel_library(
     name = "command_line",
     srcs = ["command_line.cc"],
     # Only parses flags, with a library that is slow to compile optimised.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMIZED,
     deps = [
         ":commands",
         "@runnel_deps//:cli11",

@@ -1,7 +1,7 @@
 // Reads a handwritten digit with the bundled classifier, from a SavedModel and from a model.pb:
 //
-//   ./bazelw build //java:jar //package:libtensorflow.so.2
-//   java --enable-native-access=ALL-UNNAMED -cp bazel-bin/java/runnel.jar \
+//   ./bazelw build //bindings/java:jar //package:libtensorflow.so.2
+//   java --enable-native-access=ALL-UNNAMED -cp bazel-bin/bindings/java/runnel.jar \
 //     -Drunnel.library=bazel-bin/package/libtensorflow.so.2 examples/Digits.java
 
 import java.io.IOException;

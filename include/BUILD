@@ -3,21 +3,44 @@ load("//tools:rules.bzl", "runnel_library")
 # The public headers. Link //:library for their definitions.
 runnel_library(
     name = "headers",
-    hdrs = glob(["runnel/*.h"]),
+    hdrs = glob(
+        ["runnel/*.h"],
+        exclude = ["runnel/testing.h"],
+    ),
     includes = ["."],
     visibility = ["//:__subpackages__"],
 )
 
-# The part of them that the layers below the API share.
+runnel_library(
+    name = "testing",
+    testonly = True,
+    hdrs = ["runnel/testing.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":headers",
+        "@runnel_deps//:gtest",
+    ],
+)
+
+# The parts of them that the layers below the API share.
 runnel_library(
     name = "types",
     hdrs = [
         "runnel/dtype.h",
         "runnel/export.h",
-        "runnel/host_pool.h",
     ],
     includes = ["."],
+    visibility = [
+        "//core:__pkg__",
+        "//kernels:__subpackages__",
+    ],
+)
+
+runnel_library(
+    name = "host_pool",
+    hdrs = ["runnel/host_pool.h"],
     visibility = ["//core:__pkg__"],
+    deps = [":types"],
 )
 
 filegroup(

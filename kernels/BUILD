@@ -1,35 +1,87 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "runnel_library", "runnel_precompiled")
 
 package(default_visibility = [
-    "//bench:__pkg__",
     "//kernels:__subpackages__",
     "//runtime:__subpackages__",
     "//tests:__subpackages__",
 ])
 
+runnel_precompiled(
+    headers = ["kernels/op.h"],
+    deps = [":op"],
+)
+
+runnel_library(
+    name = "attr",
+    srcs = [
+        "attr.cc",
+        "tensor_type.cc",
+    ],
+    hdrs = [
+        "attr.h",
+        "tensor_type.h",
+    ],
+    precompiled = "core",
+    deps = ["//core"],
+)
+
 # The op contract.
 runnel_library(
     name = "op",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["registry.cc"],
-    ),
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["registry.h"],
-    ),
-    deps = ["//core"],
+    srcs = [
+        "call.cc",
+        "expansion.cc",
+        "op.cc",
+    ],
+    hdrs = [
+        "call.h",
+        "expansion.h",
+        "op.h",
+    ],
+    implementation_deps = [
+        ":environment",
+        ":signature",
+    ],
+    precompiled = "core",
+    deps = [":attr"],
+)
+
+runnel_library(
+    name = "environment",
+    srcs = ["environment.cc"],
+    hdrs = ["environment.h"],
+    precompiled = "core",
+    deps = [
+        "//core",
+        "//core:files",
+        "//core:threads",
+    ],
+)
+
+runnel_library(
+    name = "signature",
+    srcs = ["signature.cc"],
+    hdrs = ["signature.h"],
+    precompiled = "core",
+    deps = [":attr"],
 )
 
 runnel_library(
     name = "registry",
     srcs = ["registry.cc"],
     hdrs = ["registry.h"],
-    deps = [
+    implementation_deps = [
         "//kernels/array",
         "//kernels/dense",
+        "//kernels/list",
         "//kernels/math",
         "//kernels/nn",
+        "//kernels/random",
         "//kernels/state",
+    ],
+    precompiled = "kernels",
+    deps = [
+        ":op",
+        ":signature",
     ],
 )

@@ -12,12 +12,12 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "core/thread_pool.h"
 #include "core/value.h"
 #include "kernels/tensor_type.h"
 
 namespace runnel::internal {
 
+class ThreadPool;
 struct RunContext;  // The executor's business; control-flow kernels pass it on.
 
 // The elements of an int32 or int64 tensor, so that no kernel is compiled once for each.

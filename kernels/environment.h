@@ -3,7 +3,6 @@
 #ifndef RUNNEL_KERNELS_ENVIRONMENT_H_
 #define RUNNEL_KERNELS_ENVIRONMENT_H_
 
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/allocator.h"
+#include "core/file_access.h"
 #include "core/thread_pool.h"
 #include "core/value.h"
 
@@ -49,20 +49,6 @@ class WeightCache {
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<const Entry>> entries_;
   size_t sweep_at_ = 0;
-};
-
-// The files that a model may read: its own, and those that the host names. Thread-safe.
-class FileAccess {
- public:
-  // Allows every file whose path starts with `prefix`: a folder with a closing slash, a
-  // checkpoint's prefix, or one file.
-  void Allow(const std::filesystem::path& prefix);
-
-  absl::Status CheckReadable(const std::string& path) const;
-
- private:
-  mutable std::mutex mutex_;
-  std::vector<std::string> prefixes_;
 };
 
 struct Environment {

@@ -48,6 +48,8 @@ enum OpFlags : uint32_t {
   kRefOutput = 1 << 4,
   // The function is also called with inputs whose shapes are unknown; see OpBuilder::type().
   kAnyShape = 1 << 5,
+  // A string input names a file to read. The host allows that file by feeding its path.
+  kReadsFile = 1 << 6,
 };
 
 // A row of an op table.

@@ -30,8 +30,10 @@ std::vector<std::string_view> OpNames();
 // The tables of each folder of ops.
 std::vector<OpTable> ArrayFamily();
 std::vector<OpTable> DenseFamily();
+std::vector<OpTable> ListFamily();
 std::vector<OpTable> MathFamily();
 std::vector<OpTable> NnFamily();
+std::vector<OpTable> RandomFamily();
 std::vector<OpTable> StateFamily();
 
 // A program may leave these out, and then they are null.

@@ -42,7 +42,7 @@ filegroup(
             "libtensorflow.so.2",
             "tensorflow.lds",
             [],
-            ["//capi"],
+            ["//bindings/c"],
         ),
         (
             "librunnel_testing.so.1",

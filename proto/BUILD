@@ -1,8 +1,8 @@
 load("//tools:rules.bzl", "runnel_library")
 
 package(default_visibility = [
-    "//capi:__pkg__",
-    "//kernels/state:__pkg__",
+    "//bindings/c:__pkg__",
+    "//formats/checkpoint:__pkg__",
     "//kernels/text:__pkg__",
     "//runtime/import:__pkg__",
     "//tests:__subpackages__",

@@ -5,15 +5,24 @@ runnel_library(
     name = "runtime",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = [
+        "//core:cpu",
+        "//kernels/state",
+        "//runtime/import",
+    ],
+    precompiled = "kernels",
     visibility = [
         "//:__pkg__",
         "//batch:__pkg__",
-        "//capi:__pkg__",
+        "//bindings/c:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//runtime/import",
+        "//allocator",
+        "//formats/checkpoint",
+        "//runtime/exec",
         "//runtime/lower",
+        "//runtime/passes",
     ],
     alwayslink = True,
 )

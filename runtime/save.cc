@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "core/durable_file.h"
 #include "core/mapped_file.h"
+#include "kernels/state/save_tray.h"
 
 namespace runnel::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "kernels/state/checkpoint_writer.h"
+#include "formats/checkpoint/writer.h"
 #include "runtime/session_state.h"
 
 namespace runnel::internal {

@@ -27,8 +27,9 @@ runnel_library(
         "refusal.h",
         "unicode.h",
     ],
+    precompiled = "core",
     deps = [
-        "//core",
+        "//core:utf8",
         "//include:headers",
         "@runnel_deps//:absl",
     ],
@@ -50,6 +51,7 @@ runnel_library(
         "npz.h",
         "tensor_file.h",
     ],
+    precompiled = "core",
     deps = [
         ":basics",
         "@runnel_deps//:json",

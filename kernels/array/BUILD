@@ -4,14 +4,7 @@ runnel_library(
     name = "array",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = [
-        "//bench:__pkg__",
-        "//kernels:__subpackages__",
-        "//runtime:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = [
-        "//kernels:op",
-        "//kernels/engine",
-    ],
+    precompiled = "kernels",
+    visibility = ["//kernels:__pkg__"],
+    deps = ["//kernels/engine"],
 )

@@ -10,6 +10,7 @@ runnel_library(
     name = "problems",
     srcs = ["fusion.cc"],
     hdrs = PROBLEMS,
+    precompiled = "kernels",
     visibility = ["//kernels/dnnl:__pkg__"],
     deps = [
         "//kernels:op",
@@ -27,6 +28,11 @@ runnel_library(
         ["*.h"],
         exclude = PROBLEMS,
     ),
+    implementation_deps = [
+        "//kernels/dnnl",
+        "//kernels/engine",
+    ],
+    precompiled = "kernels",
     visibility = [
         "//kernels:__subpackages__",
         "//runtime:__subpackages__",
@@ -34,8 +40,7 @@ runnel_library(
     ],
     deps = [
         ":problems",
-        "//kernels/dnnl",
-        "//kernels/engine",
+        "//kernels:environment",
         "//kernels/nn",
     ],
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/thread_pool.h"
 #include "kernels/dense/fusion.h"
 
 namespace runnel::internal {

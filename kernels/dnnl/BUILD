@@ -16,12 +16,17 @@ runnel_library(
         ],
     }),
     hdrs = ["primitives.h"],
-    visibility = ["//kernels/dense:__pkg__"],
-    deps = [
-        "//kernels/dense:problems",
-        "//kernels/nn",
+    implementation_deps = [
+        "//core:cpu",
+        "//kernels:environment",
     ] + select({
         ":absent": [],
         "//conditions:default": ["@runnel_deps//:dnnl"],
     }),
+    precompiled = "kernels",
+    visibility = ["//kernels/dense:__pkg__"],
+    deps = [
+        "//kernels/dense:problems",
+        "//kernels/nn",
+    ],
 )

@@ -6,8 +6,8 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     copts = ["-O3"],  # At -O2, GCC 12 vectorises no loop of unknown length.
+    precompiled = "kernels",
     visibility = [
-        "//bench:__pkg__",
         "//kernels:__subpackages__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",

@@ -5,10 +5,11 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     copts = ["-O3"],  # At -O2, GCC 12 vectorises no loop of unknown length.
-    visibility = ["//visibility:public"],
-    deps = [
-        "//kernels:op",
+    implementation_deps = [
+        "//formats:wav",
         "//kernels/engine",
     ],
+    precompiled = "kernels",
+    visibility = ["//visibility:public"],
     alwayslink = True,
 )

@@ -4,14 +4,12 @@ runnel_library(
     name = "nn",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = ["//kernels/engine"],
+    precompiled = "kernels",
     visibility = [
-        "//bench:__pkg__",
         "//kernels:__subpackages__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = [
-        "//kernels:op",
-        "//kernels/engine",
-    ],
+    deps = ["//kernels:op"],
 )

@@ -24,9 +24,8 @@ INSTRUCTION_SETS = {
             "-ffp-contract=fast",
             # An address that is spilled to a vector register waits behind all the arithmetic.
             "-mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec",
-            # GCC 12 trips on its own AVX-512 header, and on dead copies of unrolled loops.
+            # GCC 12 trips on its own AVX-512 header.
             "-Wno-uninitialized",
-            "-Wno-array-bounds",
         ],
         visibility = ["//tests:__subpackages__"],
         deps = ["@runnel_deps//:eigen"],
@@ -38,10 +37,10 @@ runnel_library(
     name = "simd",
     srcs = ["simd.cc"],
     hdrs = ["simd.h"],
+    implementation_deps = ["//core:cpu"] + [":" + isa for isa in INSTRUCTION_SETS],
     visibility = [
         "//bench:__pkg__",
         "//kernels:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//core"] + [":" + isa for isa in INSTRUCTION_SETS],
 )

@@ -1,18 +1,34 @@
 load("//tools:rules.bzl", "runnel_library")
 
+package(default_visibility = [
+    "//kernels:__subpackages__",
+    "//runtime:__subpackages__",
+    "//tests:__subpackages__",
+])
+
 runnel_library(
     name = "state",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = [
-        "//bench:__pkg__",
-        "//kernels:__subpackages__",
-        "//runtime:__subpackages__",
-        "//tests:__subpackages__",
-    ],
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["variable.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["variable.h"],
+    ),
+    precompiled = "kernels",
     deps = [
+        ":variable",
+        "//formats/checkpoint",
+        "//kernels:environment",
         "//kernels:op",
-        "//proto:checkpoint",
-        "@runnel_deps//:snappy",
     ],
+)
+
+runnel_library(
+    name = "variable",
+    srcs = ["variable.cc"],
+    hdrs = ["variable.h"],
+    precompiled = "core",
+    deps = ["//core"],
 )

@@ -1,7 +1,7 @@
 #include "absl/strings/str_format.h"
+#include "formats/checkpoint/reader.h"
 #include "kernels/op.h"
-#include "kernels/state/checkpoint.h"
-#include "kernels/state/checkpoint_writer.h"
+#include "kernels/state/save_tray.h"
 
 namespace runnel::internal {
 namespace {

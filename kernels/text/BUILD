@@ -4,11 +4,13 @@ runnel_library(
     name = "text",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//visibility:public"],
-    deps = [
+    implementation_deps = [
+        "//core:utf8",
         "//kernels:op",
         "//proto:example",
         "@runnel_deps//:re2",
     ],
+    precompiled = "kernels",
+    visibility = ["//visibility:public"],
     alwayslink = True,
 )

@@ -9,7 +9,9 @@ runnel_library(
         "-fvect-cost-model=dynamic",
         "-funswitch-loops",
     ],
+    implementation_deps = ["//kernels/state:variable"],
+    precompiled = "kernels",
     visibility = ["//visibility:public"],
-    deps = ["//kernels/state"],
+    deps = ["//core"],
     alwayslink = True,
 )

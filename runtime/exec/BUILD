@@ -4,13 +4,18 @@ runnel_library(
     name = "exec",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = [
+        "//allocator",
+        "//core:cpu",
+        "//runtime/passes",
+    ],
+    precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//allocator",
         "//include:headers",
-        "//runtime/passes",
+        "//runtime/graph",
     ],
 )

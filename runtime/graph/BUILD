@@ -4,9 +4,13 @@ runnel_library(
     name = "graph",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
-    deps = ["//kernels:registry"],
+    deps = [
+        "//kernels:environment",
+        "//kernels:registry",
+    ],
 )

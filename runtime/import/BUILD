@@ -1,10 +1,21 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "runnel_library", "runnel_precompiled")
 
 package(default_visibility = [
-    "//capi:__pkg__",
+    "//bindings/c:__pkg__",
     "//runtime:__subpackages__",
     "//tests:__subpackages__",
 ])
+
+runnel_precompiled(
+    headers = [
+        "kernels/op.h",
+        "proto/saved_model.pb.h",
+    ],
+    deps = [
+        "//kernels:op",
+        "//proto:saved_model",
+    ],
+)
 
 runnel_library(
     name = "model",
@@ -13,10 +24,11 @@ runnel_library(
         "constant.h",
         "model.h",
     ],
+    implementation_deps = ["//kernels/dense"],
+    precompiled = "kernels",
     deps = [
         "//include:headers",
         "//kernels:op",
-        "//kernels/dense",
     ],
 )
 
@@ -27,8 +39,10 @@ runnel_library(
         exclude = ["constant.cc"],
     ),
     hdrs = glob(["*.h"]),
+    precompiled = "runtime/import",
     deps = [
         ":model",
+        "//core:files",
         "//proto:graph",
         "//proto:saved_model",
         "//proto:tensor",

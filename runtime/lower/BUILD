@@ -4,12 +4,14 @@ runnel_library(
     name = "lower",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = ["//runtime/exec"],
+    precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//runtime/exec",
+        "//runtime/graph",
         "//runtime/import:model",
     ],
 )

@@ -4,13 +4,17 @@ runnel_library(
     name = "passes",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = [
+        "//core:cpu",
+        "//kernels/dense",
+    ],
+    precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [
-        "//kernels/dense",
-        "//kernels/state",
+        "//kernels/state:variable",
         "//runtime/graph",
     ],
 )

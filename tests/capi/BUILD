@@ -1,6 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 
-# compare.sh runs the same program on TensorFlow.
+# compare.sh runs the same program on TensorFlow. Both tests use the released labels, so that those
+# stay working.
 cc_test(
     name = "c_api_test",
     size = "small",

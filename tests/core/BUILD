@@ -8,5 +8,10 @@ runnel_test(
         "asan",
         "tsan",
     ],
-    deps = ["//core"],
+    deps = [
+        "//core",
+        "//core:cpu",
+        "//core:files",
+        "//core:threads",
+    ],
 )

@@ -24,7 +24,7 @@ runnel_library(
     ],
     data = ["//examples:digits"],
     deps = [
-        "//kernels/state",
+        "//formats/checkpoint",
         "//proto:checkpoint",
         "//proto:saved_model",
         "//runtime/import",

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "absl/strings/str_split.h"
+#include "formats/checkpoint/reader.h"
 #include "google/protobuf/text_format.h"
-#include "kernels/state/checkpoint.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/graph.pb.h"
 #include "runtime/import/tensor_decoder.h"

@@ -26,7 +26,7 @@ runnel_library(
     ],
     visibility = ["//package:__pkg__"],
     deps = [
-        "//include:headers",
+        "//include:testing",
         "//tensor_io:basics",
         "@runnel_deps//:gtest",
     ],

@@ -1,11 +1,13 @@
-load("//tools:rules.bzl", "runnel_library", "runnel_test")
+load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
 
 runnel_library(
     name = "cases",
     testonly = True,
     srcs = ["cases.cc"],
     hdrs = ["cases.h"],
+    copts = UNOPTIMIZED,
     data = glob(["*.cases"]),
+    precompiled = "tests",
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//tests/harness",

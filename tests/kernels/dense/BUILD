@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "runnel_library", "runnel_test")
+load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
 
 # A cap above what the processor has is the same as none.
 [
@@ -20,7 +20,8 @@ runnel_library(
     name = "cases",
     testonly = True,
     srcs = ["dense_test.cc"],
-    copts = ["-O0"],
+    copts = UNOPTIMIZED,
+    precompiled = "tests",
     deps = ["//tests/harness"],
     alwayslink = True,
 )

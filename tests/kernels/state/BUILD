@@ -4,7 +4,7 @@ runnel_test(
     name = "state_test",
     srcs = glob(["*.cc"]),
     deps = [
-        "//kernels/state",
+        "//formats/checkpoint",
         "//proto:checkpoint",
         "//tests/fixtures",
         "//tests/harness",

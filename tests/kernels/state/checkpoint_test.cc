@@ -1,6 +1,6 @@
 #include <snappy.h>
 
-#include "kernels/state/checkpoint_index.h"
+#include "formats/checkpoint/index.h"
 #include "proto/checkpoint.pb.h"
 #include "runnel/testing.h"
 #include "tests/fixtures/scratch.h"

@@ -1,0 +1,24 @@
+#ifndef RUNNEL_BINDINGS_C_SESSION_H_
+#define RUNNEL_BINDINGS_C_SESSION_H_
+
+#include <memory>
+#include <string>
+
+#include "bindings/c/status.h"
+#include "runtime/session_state.h"
+
+struct TF_SessionOptions {
+  std::string target;
+  int threads = 0;
+  int64_t timeout_ms = 0;
+};
+
+namespace runnel::capi {
+
+// With a Runtime of its own. `options` may be null.
+std::shared_ptr<internal::SessionState> OpenSession(internal::Model model,
+                                                    const TF_SessionOptions* options);
+
+}  // namespace runnel::capi
+
+#endif  // RUNNEL_BINDINGS_C_SESSION_H_

@@ -1,0 +1,10 @@
+load("//tools:rules.bzl", "runnel_library")
+
+runnel_library(
+    name = "list",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    precompiled = "kernels",
+    visibility = ["//kernels:__pkg__"],
+    deps = ["//kernels:op"],
+)

@@ -1,0 +1,13 @@
+load("//tools:rules.bzl", "runnel_library")
+
+runnel_library(
+    name = "random",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    precompiled = "kernels",
+    visibility = ["//kernels:__pkg__"],
+    deps = [
+        "//kernels:environment",
+        "//kernels/state",
+    ],
+)

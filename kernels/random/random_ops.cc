@@ -1,0 +1,381 @@
+// Random numbers. Words become numbers in the way they do in TensorFlow, so a seed gives the same
+// draws as there.
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <random>
+
+#include "kernels/environment.h"
+#include "kernels/random/philox.h"
+#include "kernels/state/resource.h"
+#include "kernels/state/variable.h"
+
+namespace runnel::internal {
+namespace {
+
+// ---- Where the words come from
+
+// Set aside for each number drawn, so that rejection sampling stays clear of the next one's words.
+constexpr uint64_t kBlocksPerDraw = 256;
+
+constexpr int32_t kPhiloxAlgorithm = 1;
+constexpr int32_t kAutomaticAlgorithm = 3;
+
+// A stateful node's place in its sequence, which lasts as long as the Session.
+struct Stream final : Object {
+  uint64_t key = 0;
+  uint64_t counter_high = 0;
+  std::atomic<uint64_t> position = 0;
+};
+
+// Gives a call the generator for `draws` numbers.
+using Source = std::function<absl::StatusOr<Philox>(const Call&, int64_t draws)>;
+
+enum class Seeding {
+  kStateful,  // From attributes, or from the system if they are 0.
+  kSeed,      // From one input with two integers.
+  kKey,       // From three inputs: a key, a counter and an algorithm.
+};
+
+Source StatefulSource(OpBuilder& op) {
+  const Handle handle =
+      op.environment().resources.FindOrMake(absl::StrCat("random:", op.node_name()), [&] {
+        auto stream = std::make_shared<Stream>();
+        stream->key = op.Int("seed");
+        stream->counter_high = op.Int("seed2");
+        if (stream->key == 0 && stream->counter_high == 0) {
+          std::random_device device;
+          stream->key = std::uniform_int_distribution<uint64_t>()(device);
+        }
+        return stream;
+      });
+  return [stream = std::static_pointer_cast<Stream>(handle)](const Call&, int64_t draws) {
+    return Philox(stream->key, stream->position.fetch_add(draws * kBlocksPerDraw),
+                  stream->counter_high);
+  };
+}
+
+// Scrambles a seed into a key and the upper half of a counter.
+std::pair<uint64_t, uint64_t> KeyAndCounter(Indices seed) {
+  constexpr uint64_t kScramblingKey = 0x02461E293EC8F720;
+  Philox scrambler(kScramblingKey, seed[0], seed[1]);
+  const uint64_t key = scrambler.Next64();
+  return {key, scrambler.Next64()};
+}
+
+absl::Status ExpectSeed(const OpBuilder& op, int input) {
+  if (op.shape(input) == Shape{2}) return absl::OkStatus();
+  return Invalid("seed must be [2] but is ", op.shape(input));
+}
+
+absl::Status CheckAlgorithm(int32_t algorithm) {
+  if (algorithm == kPhiloxAlgorithm || algorithm == kAutomaticAlgorithm) return absl::OkStatus();
+  return Unsupported("random algorithm ", algorithm, " is not supported; use Philox");
+}
+
+// The inputs that `seeding` needs start at `first`.
+absl::StatusOr<Source> SourceOf(OpBuilder& op, Seeding seeding, int first) {
+  if (seeding == Seeding::kStateful) return StatefulSource(op);
+  if (seeding == Seeding::kSeed) {
+    RETURN_IF_ERROR(ExpectSeed(op, first));
+    return [first](const Call& call, int64_t) {
+      const auto [key, counter] = KeyAndCounter(call.indices(first));
+      return Philox(key, 0, counter);
+    };
+  }
+  if (op.shape(first).size() != 1 || op.shape(first + 1).size() < 2) {
+    return Invalid("key and counter must be [1] and [2] but are ", op.shape(first), " and ",
+                   op.shape(first + 1));
+  }
+  RETURN_IF_ERROR(op.ExpectRank(first + 2, "alg", 0));
+  return [first](const Call& call, int64_t) -> absl::StatusOr<Philox> {
+    RETURN_IF_ERROR(CheckAlgorithm(*call.in<int32_t>(first + 2)));
+    const uint64_t* counter = call.in<uint64_t>(first + 1);
+    return Philox(*call.in<uint64_t>(first), counter[0], counter[1]);
+  };
+}
+
+// ---- Distributions
+
+// In [0, 1): random bits as the fraction of a number in [1, 2), less one.
+template <class T>
+T Unit(Philox& words) {
+  if constexpr (std::is_same_v<T, double>) {
+    const uint64_t upper = words.Next() & 0xFFFFF;
+    return std::bit_cast<double>(uint64_t{1023} << 52 | upper << 32 | words.Next()) - 1;
+  } else {
+    constexpr int kBits = std::is_same_v<T, float> ? 23 : std::is_same_v<T, Float16> ? 10 : 7;
+    return T(static_cast<float>(words.Next() % (1U << kBits)) / (1U << kBits));
+  }
+}
+
+// Two independent standard normal numbers, by the Box-Muller transform.
+template <class T>
+auto NormalPair(Philox& words) {
+  using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  const Real radius = std::sqrt(-2 * std::log(std::max<Real>(Unit<Real>(words), 1e-7)));
+  const auto angle = static_cast<Real>(2 * std::numbers::pi * Unit<Real>(words));
+  return std::array<Real, 2>{radius * std::sin(angle), radius * std::cos(angle)};
+}
+
+struct Uniform {
+  template <class T>
+  static void Fill(Philox words, std::span<T> out) {
+    for (T& number : out) number = Unit<T>(words);
+  }
+};
+
+struct Normal {
+  template <class T>
+  static void Fill(Philox words, std::span<T> out) {
+    for (size_t i = 0; i < out.size(); i += 2) {
+      const auto pair = NormalPair<T>(words);
+      out[i] = T(pair[0]);
+      if (i + 1 < out.size()) out[i + 1] = T(pair[1]);
+    }
+  }
+};
+
+// Within two standard deviations. Each group of numbers starts at a fixed place in the stream.
+struct TruncatedNormal {
+  template <class T>
+  static void Fill(Philox start, std::span<T> out) {
+    constexpr size_t kGroup = std::is_same_v<T, double> ? 2 : 4;
+    for (size_t i = 0; i < out.size(); start.Skip(kGroup * kBlocksPerDraw / 4)) {
+      Philox words = start;
+      for (const size_t end = std::min(i + kGroup, out.size()); i < end;) {
+        for (const auto number : NormalPair<T>(words)) {
+          if (i < end && std::abs(number) < 2) out[i++] = T(number);
+        }
+      }
+    }
+  }
+};
+
+// ---- Ops
+
+using Filler = std::function<absl::Status(const Call&, Philox, int64_t count)>;
+
+// An op whose input 0 is the shape that `fill` fills.
+absl::StatusOr<Kernel> Sample(OpBuilder& op, Seeding seeding, Filler fill) {
+  constexpr double kNanosecondsPerDraw = 8;
+  RETURN_IF_ERROR(op.ExpectRank(0, "shape", 1));
+  ASSIGN_OR_RETURN(const Shape shape, op.ShapeOf(0));
+  ASSIGN_OR_RETURN(const Source source, SourceOf(op, seeding, 1));
+  op.Output(0, shape);
+  op.Cost(kNanosecondsPerDraw * static_cast<double>(shape.size()));
+  return [source, fill = std::move(fill), count = shape.size()](const Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(const Philox words, source(call, count));
+    return fill(call, words, count);
+  };
+}
+
+template <class Distribution>
+absl::StatusOr<Filler> FloatFiller(DType dtype) {
+  return Dispatch(kFloats + kHalves, dtype, []<class T>() -> absl::StatusOr<Filler> {
+    return [](const Call& call, Philox words, int64_t count) {
+      Distribution::Fill(words, std::span(call.out<T>(0), count));
+      return absl::OkStatus();
+    };
+  });
+}
+
+template <class Distribution, Seeding kSeeding>
+absl::StatusOr<Kernel> Floats(OpBuilder& op) {
+  ASSIGN_OR_RETURN(Filler fill, FloatFiller<Distribution>(op.output_dtype(0)));
+  return Sample(op, kSeeding, std::move(fill));
+}
+
+// Between the last two inputs, or over all of the type if `bounded` is false.
+absl::StatusOr<Kernel> SampleIntegers(OpBuilder& op, Seeding seeding, bool bounded) {
+  const int lower = op.input_count() - 2;
+  if (bounded) RETURN_IF_ERROR(op.ExpectRank(lower, "minval", 0));
+  if (bounded) RETURN_IF_ERROR(op.ExpectRank(lower + 1, "maxval", 0));
+  return Dispatch(kIndices + Types<uint32_t, uint64_t>(), op.output_dtype(0), [&]<class T>() {
+    return Sample(op, seeding, [=](const Call& call, Philox words, int64_t count) {
+      using Bits = std::make_unsigned_t<T>;
+      const T low = bounded ? *call.in<T>(lower) : 0;
+      const T high = bounded ? *call.in<T>(lower + 1) : 1;
+      if (count > 0 && low >= high) return Invalid("minval ", low, " is not below maxval ", high);
+      for (T& number : std::span(call.out<T>(0), count)) {
+        const Bits bits = sizeof(T) == 4 ? words.Next() : words.Next64();
+        number = static_cast<T>(bounded ? Bits(low) + bits % (Bits(high) - Bits(low)) : bits);
+      }
+      return absl::OkStatus();
+    });
+  });
+}
+
+template <Seeding kSeeding, bool kBounded = true>
+absl::StatusOr<Kernel> Integers(OpBuilder& op) {
+  return SampleIntegers(op, kSeeding, kBounded);
+}
+
+// Draws from one row of logits. `sums` has room for a number per class.
+template <class T, class Out>
+void DrawClasses(std::span<const T> logits, double* sums, Philox& words, std::span<Out> out) {
+  double largest = std::numeric_limits<double>::lowest();
+  for (const double logit : logits)
+    largest = std::isfinite(logit) ? std::max(largest, logit) : largest;
+  double total = 0;
+  for (size_t i = 0; i < logits.size(); ++i) {
+    sums[i] = total += std::isfinite(logits[i]) ? std::exp(logits[i] - largest) : 0;
+  }
+  for (Out& drawn : out) {
+    drawn = std::upper_bound(sums, sums + logits.size(), Unit<double>(words) * total) - sums;
+  }
+}
+
+absl::StatusOr<Kernel> SampleClasses(OpBuilder& op, Seeding seeding) {
+  RETURN_IF_ERROR(op.ExpectRank(0, "logits", 2));
+  const int64_t rows = op.shape(0)[0];
+  const int64_t classes = op.shape(0)[1];
+  if (classes == 0) return Invalid("logits have no classes");
+  ASSIGN_OR_RETURN(const int64_t samples, op.IntOf(1));
+  ASSIGN_OR_RETURN(const Source source, SourceOf(op, seeding, 2));
+  op.Output(0, {rows, samples});
+  op.Scratch(rows > 0 ? classes * static_cast<int64_t>(sizeof(double)) : 0);
+  return Dispatch(kFloats, op.dtype(0), [&]<class T>() {
+    return Dispatch(kIndices, op.output_dtype(0), [&]<class Out>() -> absl::StatusOr<Kernel> {
+      return [=](const Call& call) -> absl::Status {
+        ASSIGN_OR_RETURN(Philox words, source(call, rows * samples));
+        for (int64_t row = 0; row < rows; ++row) {
+          DrawClasses(std::span(call.in<T>(0) + row * classes, classes), call.scratch<double>(),
+                      words, std::span(call.out<Out>(0) + row * samples, samples));
+        }
+        return absl::OkStatus();
+      };
+    });
+  });
+}
+
+template <Seeding kSeeding>
+absl::StatusOr<Kernel> Multinomial(OpBuilder& op) {
+  return SampleClasses(op, kSeeding);
+}
+
+template <Seeding kSeeding>
+absl::StatusOr<Kernel> Shuffle(OpBuilder& op) {
+  const Shape& shape = op.shape(0);
+  ASSIGN_OR_RETURN(const Source source, SourceOf(op, kSeeding, 1));
+  if (shape.size() <= 1) {
+    op.Alias(0, 0, shape);
+    return Kernel();
+  }
+  op.Output(0, shape);
+  op.Scratch(shape[0] * static_cast<int64_t>(sizeof(int64_t)));
+  return [source, dtype = op.dtype(0), rows = shape[0],
+          width = shape.size(1, shape.rank())](const Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(Philox words, source(call, rows));
+    int64_t* order = call.scratch<int64_t>();
+    std::iota(order, order + rows, 0);
+    const size_t bytes = width * SizeOf(dtype);
+    for (int64_t i = 0; i < rows; ++i) {
+      std::swap(order[i], order[i + words.Next() % (rows - i)]);
+      CopyElements(dtype, call.in(0) + order[i] * bytes, call.out(0) + i * bytes, width);
+    }
+    return absl::OkStatus();
+  };
+}
+
+absl::StatusOr<Kernel> GetAlgorithm(OpBuilder& op) {
+  op.Known(0, Value::Scalar(kPhiloxAlgorithm));
+  return Kernel();
+}
+
+absl::StatusOr<Kernel> GetKeyCounter(OpBuilder& op) {
+  RETURN_IF_ERROR(ExpectSeed(op, 0));
+  op.Output(0, {1});
+  op.Output(1, {2});
+  if (op.output_count() > 2) op.Known(2, Value::Scalar(kPhiloxAlgorithm));
+  return [](const Call& call) {
+    call.out<uint64_t>(1)[0] = 0;
+    std::tie(*call.out<uint64_t>(0), call.out<uint64_t>(1)[1]) = KeyAndCounter(call.indices(0));
+  };
+}
+
+// The state of a tf.random.Generator is a variable with a counter's two halves and a key.
+absl::StatusOr<Kernel> ReadAndSkip(OpBuilder& op) {
+  constexpr int64_t kStateSize = 3;
+  RETURN_IF_ERROR(op.ExpectRank(1, "alg", 0));
+  RETURN_IF_ERROR(op.ExpectRank(2, "delta", 0));
+  op.Output(0, {kStateSize});
+  return WithResource<Variable>(op, [](const Call& call, Variable& variable) -> absl::Status {
+    RETURN_IF_ERROR(CheckAlgorithm(*call.in<int32_t>(1)));
+    return variable.Update(call.allocator(), [&](const Value& value) {
+      if (value.dtype() != DType::kInt64 || value.size() < kStateSize) {
+        return Invalid("the generator's state must be int64[3] but is ", value.dtype(),
+                       value.shape());
+      }
+      uint64_t* state = value.data<uint64_t>();
+      std::copy_n(state, kStateSize, call.out<uint64_t>(0));
+      if (__builtin_add_overflow(state[0], *call.in<uint64_t>(2) * kBlocksPerDraw, state))
+        ++state[1];
+      return absl::OkStatus();
+    });
+  });
+}
+
+constexpr std::string_view kStatefulFloats =
+    "shape: index -> output: dtype; dtype: float, seed: i = 0, seed2: i = 0";
+constexpr std::string_view kSeedFloats =
+    "shape: index, seed: index -> output: dtype; dtype: float = float32";
+constexpr std::string_view kKeyFloats =
+    "shape: index, key: uint64, counter: uint64, alg: int32 -> output: dtype; dtype: float = "
+    "float32";
+
+using enum Seeding;
+
+constexpr OpDef kOps[] = {
+    {"RandomUniform", kStatefulFloats, Floats<Uniform, kStateful>, kReadsState},
+    {"RandomStandardNormal", kStatefulFloats, Floats<Normal, kStateful>, kReadsState},
+    {"TruncatedNormal", kStatefulFloats, Floats<TruncatedNormal, kStateful>, kReadsState},
+    {"RandomUniformInt",
+     "shape: index, minval: Tout, maxval: Tout -> output: Tout; seed: i = 0, seed2: i = 0",
+     Integers<kStateful>, kReadsState},
+    {"RandomShuffle", "value: T -> output: T; seed: i = 0, seed2: i = 0", Shuffle<kStateful>,
+     kReadsState},
+    {"Multinomial",
+     "logits: float, num_samples: int32 -> output: output_dtype; "
+     "output_dtype: index = int64, seed: i = 0, seed2: i = 0",
+     Multinomial<kStateful>, kReadsState | kWidenHalves},
+    {"StatelessRandomUniform", kSeedFloats, Floats<Uniform, kSeed>},
+    {"StatelessRandomNormal", kSeedFloats, Floats<Normal, kSeed>},
+    {"StatelessTruncatedNormal", kSeedFloats, Floats<TruncatedNormal, kSeed>},
+    {"StatelessRandomUniformInt",
+     "shape: index, seed: index, minval: dtype, maxval: dtype -> output: dtype", Integers<kSeed>},
+    {"StatelessRandomUniformFullInt",
+     "shape: index, seed: index -> output: dtype; dtype: int = uint64", Integers<kSeed, false>},
+    {"StatelessMultinomial",
+     "logits: float, num_samples: int32, seed: index -> output: output_dtype; "
+     "output_dtype: index = int64",
+     Multinomial<kSeed>, kWidenHalves},
+    {"StatelessRandomUniformV2", kKeyFloats, Floats<Uniform, kKey>},
+    {"StatelessRandomNormalV2", kKeyFloats, Floats<Normal, kKey>},
+    {"StatelessTruncatedNormalV2", kKeyFloats, Floats<TruncatedNormal, kKey>},
+    {"StatelessRandomUniformIntV2",
+     "shape: index, key: uint64, counter: uint64, alg: int32, minval: dtype, maxval: dtype -> "
+     "output: dtype",
+     Integers<kKey>},
+    {"StatelessRandomUniformFullIntV2",
+     "shape: index, key: uint64, counter: uint64, alg: int32 -> output: dtype; dtype: int = uint64",
+     Integers<kKey, false>},
+    {"StatelessShuffle", "value: T, key: uint64, counter: uint64, alg: int32 -> output: T",
+     Shuffle<kKey>},
+    {"StatelessRandomGetAlg", "-> alg: int32", GetAlgorithm},
+    {"StatelessRandomGetKeyCounter", "seed: index -> key: uint64, counter: uint64", GetKeyCounter},
+    {"StatelessRandomGetKeyCounterAlg", "seed: index -> key: uint64, counter: uint64, alg: int32",
+     GetKeyCounter},
+    {"RngReadAndSkip", "resource: resource, alg: int32, delta: uint64 -> value: int64", ReadAndSkip,
+     kHasEffect},
+};
+
+}  // namespace
+
+OpTable RandomOps() { return kOps; }
+
+}  // namespace runnel::internal
