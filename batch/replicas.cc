@@ -38,7 +38,7 @@ absl::StatusOr<Kernel> Average(OpBuilder& op) {
   }
   op.Scratch(starts.back() * static_cast<int64_t>(SizeOf(op.dtype(1))));
   return Dispatch(kFloats, op.dtype(1), [&]<class T>() -> absl::StatusOr<Kernel> {
-    return [starts, replicas = op.Opaque<Replicas>("replicas")](const Call& call) {
+    return [starts, replicas = op.attr("replicas").As<Replicas>()](const Call& call) {
       T* const buffer = call.scratch<T>();
       const auto weighted = [weight = replicas->weight()](T x) { return Weighted(x, weight); };
       for (int i = 1; i < std::ssize(starts); ++i) {
@@ -93,7 +93,7 @@ absl::StatusOr<Kernel> GatherRows(OpBuilder& op) {
   op.Dynamic(1);
   op.Dynamic(2);
   return Dispatch(kFloats, op.dtype(1), [&]<class T>() -> absl::StatusOr<Kernel> {
-    return [shape = op.shape(1), replicas = op.Opaque<Replicas>("replicas")](const Call& call) {
+    return [shape = op.shape(1), replicas = op.attr("replicas").As<Replicas>()](const Call& call) {
       return MergeRows<T>(call, *replicas, shape);
     };
   });
@@ -161,11 +161,11 @@ void Replicas::Broadcast(SessionState& session) const {
 absl::Status Replicas::Rewrite(Graph& graph, int data_inputs) const {
   static const Op average({"_Average",
                            "after: bool, gradients: N * T -> done: bool, means: N * T; T: "
-                           "float32|float64, replicas: opaque",
+                           "float32|float64, replicas: native(Replicas)",
                            Average, kNeverFold});
   static const Op gather({"_GatherRows",
                           "after: bool, rows: T, indices: index -> done: bool, sums: T, merged: "
-                          "int64; T: float32|float64, replicas: opaque",
+                          "int64; T: float32|float64, replicas: native(Replicas)",
                           GatherRows, kNeverFold});
   RETURN_IF_ERROR(FuseUpdates(graph));
   graph.Tidy();
@@ -175,8 +175,9 @@ absl::Status Replicas::Rewrite(Graph& graph, int data_inputs) const {
                          const std::vector<Port*>& ports) -> absl::Status {
     std::vector<Port> inputs = {token};
     for (const Port* port : ports) inputs.push_back(*port);
-    const Attrs attrs = {{"N", std::ssize(ports)},
-                         {"replicas", Attr::Opaque({std::shared_ptr<void>(), this})}};
+    const Attrs attrs = {
+        {"N", std::ssize(ports)},
+        {"replicas", Attr::Native(std::shared_ptr<const Replicas>(std::shared_ptr<void>(), this))}};
     ASSIGN_OR_RETURN(Node* const node,
                      graph.Add(op, std::move(inputs), attrs,
                                {.name = update.name, .label = std::string(op.name)}));

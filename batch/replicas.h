@@ -10,6 +10,8 @@ namespace runnel::batch {
 // One Session in each process, kept equal through training.
 class Replicas {
  public:
+  static constexpr std::string_view kAttrType = "Replicas";
+
   explicit Replicas(Peers& peers) : peers_(peers) {}
 
   // Gives every process the variables of rank 0.

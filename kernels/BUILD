@@ -59,6 +59,14 @@ runnel_library(
 )
 
 runnel_library(
+    name = "held_weights",
+    srcs = ["held_weights.cc"],
+    hdrs = ["held_weights.h"],
+    precompiled = "core",
+    deps = [":attr"],
+)
+
+runnel_library(
     name = "signature",
     srcs = ["signature.cc"],
     hdrs = ["signature.h"],

@@ -1,6 +1,10 @@
 #include "kernels/attr.h"
 
 #include <algorithm>
+#include <stdexcept>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
 
 namespace runnel::internal {
 
@@ -24,12 +28,8 @@ Attr::Attr(const std::vector<DType>& values) : kind(Kind::kType), is_list(true) 
   for (const DType dtype : values) ints.push_back(static_cast<int64_t>(dtype));
 }
 
-Attr Attr::Opaque(std::shared_ptr<const void> value) {
-  Attr attr;
-  attr.kind = Kind::kOpaque;
-  attr.opaque = std::move(value);
-  return attr;
-}
+Attr::Attr(std::shared_ptr<const void> value, const NativeType& type)
+    : kind(Kind::kNative), native(std::move(value)), native_type(&type) {}
 
 Attr::Attr(const Attr& other) = default;
 Attr::Attr(Attr&& other) noexcept = default;
@@ -37,9 +37,52 @@ Attr& Attr::operator=(const Attr& other) = default;
 Attr& Attr::operator=(Attr&& other) noexcept = default;
 Attr::~Attr() = default;
 
+const Attr& Attr::Single(Kind wanted) const {
+  if (kind != wanted || is_list) throw std::logic_error("an attribute is read as another kind");
+  return *this;
+}
+
+int64_t Attr::AsInt() const { return Single(Kind::kInt).ints[0]; }
+bool Attr::AsBool() const { return Single(Kind::kBool).ints[0] != 0; }
+DType Attr::AsType() const { return static_cast<DType>(Single(Kind::kType).ints[0]); }
+float Attr::AsFloat() const { return Single(Kind::kFloat).floats[0]; }
+const std::string& Attr::AsString() const { return Single(Kind::kString).strings[0]; }
+const PartialShape& Attr::AsShape() const { return Single(Kind::kShape).shapes[0]; }
+
+const std::vector<int64_t>& Attr::AsInts() const {
+  const bool listed = is_list && (kind == Kind::kInt || kind == Kind::kBool || kind == Kind::kType);
+  if (!listed && kind != Kind::kNone) throw std::logic_error("an attribute is read as a list");
+  return ints;
+}
+
+const std::shared_ptr<const void>& Attr::NativeOf(std::string_view type) const {
+  if (native != nullptr ? native_type->name != type : kind != Kind::kNative) {
+    throw std::logic_error(absl::StrCat("an attribute is read as a ", type, ", which it is not"));
+  }
+  return native;
+}
+
+std::string Attr::ToString() const {
+  if (kind == Kind::kNative) return native != nullptr ? native_type->text(native.get()) : "null";
+  std::vector<std::string> items;
+  items.reserve(ints.size() + floats.size() + strings.size() + shapes.size() + tensors.size());
+  for (const int64_t value : ints) {
+    items.push_back(kind == Kind::kType   ? absl::StrCat(static_cast<DType>(value))
+                    : kind == Kind::kBool ? (value != 0 ? "true" : "false")
+                                          : absl::StrCat(value));
+  }
+  for (const float value : floats) items.push_back(absl::StrCat(value));
+  for (const std::string& value : strings)
+    items.push_back(absl::StrCat("\"", absl::Utf8SafeCEscape(value), "\""));
+  for (const PartialShape& shape : shapes) items.push_back(shape ? shape->ToString() : "?");
+  for (const Value& value : tensors) items.push_back(absl::StrCat(value.dtype(), value.shape()));
+  const std::string joined = absl::StrJoin(items, ",");
+  return is_list || kind == Kind::kNone ? absl::StrCat("[", joined, "]") : joined;
+}
+
 bool operator==(const Attr& a, const Attr& b) {
   return a.kind == b.kind && a.is_list == b.is_list && a.ints == b.ints && a.floats == b.floats &&
-         a.strings == b.strings && a.shapes == b.shapes && a.opaque == b.opaque &&
+         a.strings == b.strings && a.shapes == b.shapes && a.native == b.native &&
          std::ranges::equal(a.tensors, b.tensors, Identical);
 }
 

@@ -8,12 +8,29 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "core/value.h"
 
 namespace runnel::internal {
+
+// The C++ type of a native attribute: any T with a `kAttrType`, by which signatures name it. If it
+// has a ToString(), a graph's dump shows that.
+struct NativeType {
+  std::string_view name;
+  std::string (*text)(const void* value);
+};
+
+template <class T>
+inline constexpr NativeType kNativeType = {T::kAttrType, [](const void* value) -> std::string {
+                                             if constexpr (requires { &T::ToString; }) {
+                                               return static_cast<const T*>(value)->ToString();
+                                             } else {
+                                               return std::string(T::kAttrType);
+                                             }
+                                           }};
 
 // One value or a list of values of one kind. A single value is stored as a list of one.
 struct Attr {
@@ -28,7 +45,7 @@ struct Attr {
     kPlaceholder,  // In a function's body: the name of an attribute of the call, in `strings`.
     kShape,
     kTensor,
-    kOpaque,  // Made by Runnel for its own ops. No file can hold one.
+    kNative,  // Made by Runnel for its own ops. No file can hold one.
     kBroken,  // Unreadable, which matters only if its node is needed. `strings` holds the reason.
   };
 
@@ -48,13 +65,39 @@ struct Attr {
   Attr(std::vector<std::string> values);
   Attr(const std::vector<DType>& values);
   // NOLINTEND(google-explicit-constructor)
-  static Attr Opaque(std::shared_ptr<const void> value);
+
+  template <class T>
+  static Attr Native(std::shared_ptr<T> value) {
+    return {std::move(value), kNativeType<std::remove_const_t<T>>};
+  }
 
   Attr(const Attr& other);
   Attr(Attr&& other) noexcept;
   Attr& operator=(const Attr& other);
   Attr& operator=(Attr&& other) noexcept;
   ~Attr();
+
+  // The value. A signature guarantees the kind, so each throws std::logic_error on another.
+  int64_t AsInt() const;
+  bool AsBool() const;
+  DType AsType() const;
+  float AsFloat() const;
+  const std::string& AsString() const;
+  const PartialShape& AsShape() const;
+  const std::vector<int64_t>& AsInts() const;  // Of any list that is kept in `ints`.
+  // Null if the attribute has its default of null.
+  template <class T>
+  std::shared_ptr<const T> As() const {
+    return std::static_pointer_cast<const T>(NativeOf(T::kAttrType));
+  }
+
+  template <class T>
+  bool Holds() const {
+    return native_type != nullptr && native_type->name == T::kAttrType;
+  }
+
+  // Such as [1,2,2,1] or "SAME". Of a tensor, only the type and shape.
+  std::string ToString() const;
 
   friend bool operator==(const Attr& a, const Attr& b);
 
@@ -65,9 +108,15 @@ struct Attr {
   std::vector<std::string> strings;
   std::vector<PartialShape> shapes;
   std::vector<Value> tensors;
-  // For kOpaque, the value. For kFunction, null or a std::vector<Attrs> with the attributes that
-  // each function is called with.
-  std::shared_ptr<const void> opaque;
+  // For kNative, the value. For kFunction, null or CallAttrs.
+  std::shared_ptr<const void> native;
+  const NativeType* native_type = nullptr;
+
+ private:
+  Attr(std::shared_ptr<const void> value, const NativeType& type);
+
+  const Attr& Single(Kind wanted) const;
+  const std::shared_ptr<const void>& NativeOf(std::string_view type) const;
 };
 
 // Attributes by name. Copies share their storage until one is changed.
@@ -88,6 +137,13 @@ class Attrs {
 
  private:
   std::shared_ptr<const std::vector<Entry>> entries_;
+};
+
+// The attributes that each function of a kFunction attribute is called with.
+struct CallAttrs {
+  static constexpr std::string_view kAttrType = "CallAttrs";
+
+  std::vector<Attrs> each;
 };
 
 }  // namespace runnel::internal

@@ -48,7 +48,7 @@ Value Call::Input(int i) const {
   const Operand& operand = inputs_[i];
   const Value& slot = slots_[operand.slot];
   const TensorType& type = *operand.type;
-  return type.shape ? slot.View(type.dtype, *type.shape, operand.offset) : slot;
+  return type.shape ? slot.View(type.stored_dtype(), *type.shape, operand.offset) : slot;
 }
 
 absl::StatusOr<Value> Call::Take(int i) const {

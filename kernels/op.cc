@@ -132,9 +132,8 @@ absl::StatusOr<Shape> OpBuilder::ShapeOf(int i) {
   return Shape(sizes);
 }
 
-const Attr& OpBuilder::attr(std::string_view name) {
-  if (const Attr* found = request_.signature->Find(*request_.attrs, name)) return *found;
-  throw std::logic_error(absl::StrCat("the op's signature lacks attribute \"", name, "\""));
+const Attr& OpBuilder::attr(std::string_view name) const {
+  return request_.signature->Get(*request_.attrs, name);
 }
 
 Declared& OpBuilder::Declare(int i, Declared::Kind kind, TensorType type) {

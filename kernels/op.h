@@ -14,6 +14,7 @@
 #define RUNNEL_KERNELS_OP_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,6 +33,7 @@
 namespace runnel::internal {
 
 struct Environment;
+class Graph;
 class OpBuilder;
 class OpSignature;
 
@@ -50,6 +52,12 @@ enum OpFlags : uint32_t {
   kAnyShape = 1 << 5,
   // A string input names a file to read. The host allows that file by feeding its path.
   kReadsFile = 1 << 6,
+  // Input 1 may be a constant in any Storage. Every other input of every op is plain.
+  kPacksWeights = 1 << 7,
+  // The two inputs may change places, unless they are strings.
+  kCommutative = 1 << 8,
+  // A row of kernels/simd/functions.h, so on float32 it has a vector form and can be fused.
+  kVectorized = 1 << 9,
 };
 
 // A row of an op table.
@@ -111,6 +119,7 @@ class OpBuilder {
     std::string_view node_name;
     std::span<const OpInput> inputs;
     std::span<const DType> outputs;
+    std::span<const std::shared_ptr<Graph>> bodies;  // For the executor's own ops.
     Environment* environment = nullptr;
     bool shapes_only = false;
   };
@@ -152,17 +161,13 @@ class OpBuilder {
 
   // ---- Attributes, which the signature declares
 
-  const Attr& attr(std::string_view name);
-  int64_t Int(std::string_view name) { return attr(name).ints[0]; }
-  bool Bool(std::string_view name) { return Int(name) != 0; }
-  DType Type(std::string_view name) { return static_cast<DType>(Int(name)); }
-  float Float(std::string_view name) { return attr(name).floats[0]; }
-  const std::string& String(std::string_view name) { return attr(name).strings[0]; }
-  const std::vector<int64_t>& Ints(std::string_view name) { return attr(name).ints; }
-  template <class T>
-  std::shared_ptr<const T> Opaque(std::string_view name) {
-    return std::static_pointer_cast<const T>(attr(name).opaque);
-  }
+  const Attr& attr(std::string_view name) const;
+  int64_t Int(std::string_view name) { return attr(name).AsInt(); }
+  bool Bool(std::string_view name) { return attr(name).AsBool(); }
+  DType Type(std::string_view name) { return attr(name).AsType(); }
+  float Float(std::string_view name) { return attr(name).AsFloat(); }
+  const std::string& String(std::string_view name) { return attr(name).AsString(); }
+  const std::vector<int64_t>& Ints(std::string_view name) { return attr(name).AsInts(); }
 
   // ---- Outputs. Declare each once. Its dtype comes from the signature.
 

@@ -13,8 +13,9 @@ namespace {
 class Registry {
  public:
   Registry() {
-    for (const auto family : {ArrayFamily, DenseFamily, ListFamily, MathFamily, MediaFamily,
-                              NnFamily, RandomFamily, StateFamily, TextFamily, TrainFamily}) {
+    for (const auto family :
+         {ArrayFamily, DenseFamily, ExecutorFamily, ListFamily, MathFamily, MediaFamily, NnFamily,
+          RandomFamily, StateFamily, TextFamily, TrainFamily}) {
       if (family == nullptr) continue;
       for (const OpTable table : family()) {
         for (const OpDef& def : table) by_name_[def.name] = &entries_.emplace_back(&def);

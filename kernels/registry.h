@@ -36,6 +36,9 @@ std::vector<OpTable> NnFamily();
 std::vector<OpTable> RandomFamily();
 std::vector<OpTable> StateFamily();
 
+// The ops that run other graphs, which the executor brings.
+[[gnu::weak]] std::vector<OpTable> ExecutorFamily();
+
 // A program may leave these out, and then they are null.
 [[gnu::weak]] std::vector<OpTable> MediaFamily();
 [[gnu::weak]] std::vector<OpTable> TextFamily();

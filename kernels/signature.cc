@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <stdexcept>
+#include <tuple>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -21,7 +24,7 @@ constexpr uint32_t kAnyType = ~uint32_t{1};
 constexpr std::pair<Text, Kind> kKindCodes[] = {
     {"i", Kind::kInt},         {"f", Kind::kFloat},       {"b", Kind::kBool},
     {"s", Kind::kString},      {"shape", Kind::kShape},   {"tensor", Kind::kTensor},
-    {"func", Kind::kFunction}, {"opaque", Kind::kOpaque}, {"type", Kind::kType}};
+    {"func", Kind::kFunction}, {"native", Kind::kNative}, {"type", Kind::kType}};
 
 constexpr std::pair<Text, Text> kTypeClasses[] = {
     {"float", "float16|bfloat16|float32|float64"},
@@ -64,7 +67,7 @@ std::string TypeNames(uint32_t types) {
 std::string KindName(Kind kind, bool is_list) {
   constexpr Text kNames[] = {"nothing", "integer", "bool",         "type",
                              "float",   "string",  "function",     "placeholder",
-                             "shape",   "tensor",  "opaque value", "broken"};
+                             "shape",   "tensor",  "native value", "broken"};
   return absl::StrCat(kNames[static_cast<int>(kind)], is_list ? " list" : "");
 }
 
@@ -108,7 +111,7 @@ bool AppendDefault(Text word, Attr& attr) {
     case Kind::kShape:
       attr.shapes.emplace_back();
       return word == "?";
-    case Kind::kOpaque:
+    case Kind::kNative:
       return word == "null";
     default:
       return false;
@@ -140,6 +143,9 @@ class OpSignature::Parser {
     auto [kind, fallback] = Cut(rest, "=");
     AttrSpec& spec = result_.attrs_.emplace_back(AttrSpec{.name = std::string(name)});
     spec.is_list = absl::ConsumePrefix(&kind, "list(") && absl::ConsumeSuffix(&kind, ")");
+    if (absl::ConsumePrefix(&kind, "native(") && absl::ConsumeSuffix(&kind, ")")) {
+      spec.native_type = std::exchange(kind, "native");
+    }
     const auto* code = std::ranges::find(kKindCodes, kind, &std::pair<Text, Kind>::first);
     spec.kind = code != std::end(kKindCodes) ? code->second : Kind::kType;
     spec.types = code != std::end(kKindCodes) ? kAnyType : ParseTypes(kind);
@@ -160,6 +166,7 @@ class OpSignature::Parser {
   Argument ParseArgument(Text item) const {
     auto [name, type] = Cut(item, ":");
     Argument argument{.name = std::string(name)};
+    std::tie(type, argument.condition) = Cut(type, " if ");
     if (const auto [count, element] = Cut(type, "*"); !element.empty()) {
       argument.count = count;
       type = element;
@@ -189,7 +196,10 @@ class OpSignature::Binder {
     int64_t total = 0;
     for (const Argument& input : inputs) {
       int64_t count = std::max<int64_t>(0, std::ssize(given) + 1 - std::ssize(inputs));
-      if (!lone || !input.repeated()) {
+      if (!input.condition.empty()) {
+        const Attr* condition = attrs_.Find(input.condition);
+        count = condition != nullptr && condition->kind == Kind::kNative && count > 0 ? 1 : 0;
+      } else if (!lone || !input.repeated()) {
         ASSIGN_OR_RETURN(count, signature_.Count(attrs_, input));
       }
       total += counts.emplace_back(count);
@@ -214,6 +224,11 @@ class OpSignature::Binder {
         return Invalid("attribute \"", spec.name, "\" is of kind ",
                        KindName(attr->kind, attr->is_list), ", not ",
                        KindName(spec.kind, spec.is_list));
+      }
+      if (attr->kind == Kind::kNative && attr->native != nullptr &&
+          attr->native_type->name != spec.native_type) {
+        return Invalid("attribute \"", spec.name, "\" is a ", attr->native_type->name, ", not a ",
+                       spec.native_type);
       }
       if (spec.kind != Kind::kType) continue;
       for (const int64_t number : attr->ints) {
@@ -325,6 +340,16 @@ const Attr* OpSignature::Find(const Attrs& attrs, Text name) const {
   if (const Attr* attr = attrs.Find(name)) return attr;
   const auto spec = std::ranges::find(attrs_, name, &AttrSpec::name);
   return spec != attrs_.end() && spec->has_default ? &spec->fallback : nullptr;
+}
+
+const Attr& OpSignature::Get(const Attrs& attrs, Text name) const {
+  if (const Attr* found = Find(attrs, name)) return *found;
+  throw std::logic_error(absl::StrCat("the op's signature lacks attribute \"", name, "\""));
+}
+
+bool OpSignature::HasOption(Text name) const {
+  const auto spec = std::ranges::find(attrs_, name, &AttrSpec::name);
+  return spec != attrs_.end() && spec->kind != Kind::kType;
 }
 
 bool OpSignature::TakesResource(int index) const {

@@ -31,9 +31,13 @@ namespace runnel::internal {
 // One declared as `list(type)` stands for any number of tensors.
 //
 // Other attributes are `name: kind` or `name: kind = default`. Kinds are i (integer), f (float), b
-// (bool), s (string), shape, tensor, func and opaque, and list(i), list(f), list(s), list(shape),
+// (bool), s (string), shape, tensor and func, and list(i), list(f), list(s), list(shape),
 // list(func) and list(type). Defaults look like -1, 0.5, true, 'NHWC', '', [1 1 1 1], [] and, for
 // an unknown shape, ?. A node's other attributes are ignored.
+//
+// What only a pass can give a node is an attribute `name: native(Type)`, whose default may be null
+// (see NativeType), and a last input `name: type if attribute`, which a node may have only once
+// that native attribute is set.
 class OpSignature {
  public:
   static absl::StatusOr<OpSignature> Parse(std::string_view text);
@@ -47,6 +51,12 @@ class OpSignature {
   // The node's attribute, or else its default, or else null.
   const Attr* Find(const Attrs& attrs, std::string_view name) const;
 
+  // The same, but throws std::logic_error instead of returning null.
+  const Attr& Get(const Attrs& attrs, std::string_view name) const;
+
+  // Whether the signature has an attribute of this name that is no type variable.
+  bool HasOption(std::string_view name) const;
+
   // Whether input `index` of a node with no repeated inputs before it takes only a resource.
   bool TakesResource(int index) const;
 
@@ -55,8 +65,9 @@ class OpSignature {
 
   struct Argument {
     std::string name;
-    std::string count;     // The attribute that says how many tensors, if any.
-    std::string variable;  // Empty if `types` is given in place.
+    std::string count;      // The attribute that says how many tensors, if any.
+    std::string variable;   // Empty if `types` is given in place.
+    std::string condition;  // The attribute without which the input is absent, if any.
     TypeSet types = 0;
     bool type_list = false;
 
@@ -68,6 +79,7 @@ class OpSignature {
     Attr::Kind kind = Attr::Kind::kNone;
     bool is_list = false;
     TypeSet types = 0;
+    std::string native_type;
     bool has_default = false;
     Attr fallback;
   };

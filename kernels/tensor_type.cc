@@ -1,5 +1,7 @@
 #include "kernels/tensor_type.h"
 
+#include <algorithm>
+
 namespace runnel::internal {
 namespace {
 
@@ -8,10 +10,32 @@ std::optional<T> IfEqual(const std::optional<T>& a, const std::optional<T>& b) {
   return a == b ? a : std::nullopt;
 }
 
+template <class T>
+void CopyRows(const T* from, const Shape& shape, int64_t width, float* to) {
+  const int64_t depth = shape.outer();
+  for (int64_t column = 0; column < shape.back(); column += width) {
+    for (int64_t row = 0; row < depth; ++row, from += width) {
+      std::transform(from, from + width, to + row * shape.back() + column,
+                     [](T element) { return static_cast<float>(element); });
+    }
+  }
+}
+
 }  // namespace
 
+std::string TensorType::ToString() const {
+  std::string text = absl::StrCat(dtype, shape ? shape->ToString() : "?");
+  if (list != nullptr) {
+    absl::StrAppend(&text, " list of ", list->length ? absl::StrCat(*list->length) : "?", " x ",
+                    list->element ? list->element->ToString() : "?");
+  }
+  if (stored_dtype() != dtype) absl::StrAppend(&text, " as ", stored_dtype());
+  if (storage.panel_width > 0) absl::StrAppend(&text, " in panels of ", storage.panel_width);
+  return text;
+}
+
 bool operator==(const TensorType& a, const TensorType& b) {
-  return a.dtype == b.dtype && a.shape == b.shape &&
+  return a.dtype == b.dtype && a.shape == b.shape && a.storage == b.storage &&
          (a.list && b.list ? *a.list == *b.list : a.list == b.list);
 }
 
@@ -23,6 +47,18 @@ TensorType TypeOf(const Value& value) {
     }
   }
   return type;
+}
+
+absl::StatusOr<Value> Unpack(const TensorType& type, const Value& stored, Allocator* allocator) {
+  if (type.storage.plain()) return stored;
+  const Shape& shape = *type.shape;
+  const int64_t width = type.storage.panel_width > 0 ? type.storage.panel_width : shape.back();
+  ASSIGN_OR_RETURN(const Value plain, Value::Allocate(DType::kFloat32, shape, allocator));
+  return Dispatch(kHalves + Types<float>(), type.stored_dtype(),
+                  [&]<class T>() -> absl::StatusOr<Value> {
+                    CopyRows(stored.data<T>(), shape, width, plain.data<float>());
+                    return plain;
+                  });
 }
 
 ListType Either(const ListType& a, const ListType& b) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "core/value.h"
 
@@ -26,15 +27,41 @@ class ListObject : public Object {
   virtual ListType type() const = 0;
 };
 
+// How elements lie in memory. All tensors are plain, but for large float32 constants that only ops
+// with kPacksWeights read.
+struct Storage {
+  // The layout. If set, the tensor is cut into panels this wide along its last dimension, which
+  // they fill, and each panel is row-major. Otherwise the whole is.
+  int32_t panel_width = 0;
+  // The storage type, if it is float16 or bfloat16 and not the tensor's own.
+  DType element = DType::kInvalid;
+
+  bool plain() const { return *this == Storage(); }
+
+  friend bool operator==(const Storage&, const Storage&) = default;
+};
+
 struct TensorType {
   DType dtype = DType::kInvalid;
   std::optional<Shape> shape = std::nullopt;       // All of it, or none.
   std::shared_ptr<const ListType> list = nullptr;  // For a variant, if anything is known.
+  Storage storage = {};
+
+  DType stored_dtype() const {
+    return storage.element != DType::kInvalid ? storage.element : dtype;
+  }
+
+  // Such as "float32[2,3]", "int32?" or "float32[64,32] in panels of 16".
+  std::string ToString() const;
 
   friend bool operator==(const TensorType& a, const TensorType& b);
 };
 
 TensorType TypeOf(const Value& value);
+
+// The tensor of `type` whose memory is `stored`, as a plain Value. That is `stored`, or else a
+// copy.
+absl::StatusOr<Value> Unpack(const TensorType& type, const Value& stored, Allocator* allocator);
 
 // What is known of a tensor that is either an `a` or a `b`. They have the same dtype.
 TensorType Either(const TensorType& a, const TensorType& b);

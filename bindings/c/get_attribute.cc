@@ -20,10 +20,10 @@ namespace {
 const Attr& Find(const TF_Operation* oper, const char* name) {
   static const auto* const any_tensor = new Attr(Value());
   const Attr* attr = oper->attrs.Find(name);
-  if (attr != nullptr && attr->kind == Kind::kOpaque) return *any_tensor;  // Large weights.
+  if (attr != nullptr && attr->kind == Kind::kNative) return *any_tensor;  // Large weights.
   const Op* op = FindModelOp({}, oper->def.op());
   if (attr == nullptr && op != nullptr && op->parsed.ok()) attr = op->parsed->Find({}, name);
-  if (attr == nullptr || attr->kind == Kind::kOpaque || attr->kind == Kind::kBroken)
+  if (attr == nullptr || attr->kind == Kind::kNative || attr->kind == Kind::kBroken)
     Missing(oper, name);
   return *attr;
 }

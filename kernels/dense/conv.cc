@@ -50,6 +50,7 @@ absl::StatusOr<Kernel> Conv(OpBuilder& op) {
   if (channels_first)
     return ViaChannelsLast(op, {Role::kImage, Role::kOther}, {"strides", "dilations"});
   ASSIGN_OR_RETURN(const Convolution conv, ReadConvolution(op, op.shape(0), op.shape(1)));
+  RETURN_IF_ERROR(CheckFusion(op, conv.OutputShape()));
   op.Output(0, conv.OutputShape(), MayOverwrite(Fusion::kAddend));
   op.Flops(conv.flops());
   if (op.dtype(0) == DType::kFloat32) return FloatConv(op, conv);
@@ -104,18 +105,19 @@ absl::StatusOr<Kernel> SpacedConv(OpBuilder& op) {
 }
 
 constexpr std::string_view kConv =
-    "input: T, filter: T -> output: T; T: float|int32, strides: list(i), padding: s, "
+    "input: T, filter: T, addend: T if fusion -> output: T; T: float|int32, strides: list(i), "
+    "padding: s, "
     "explicit_paddings: list(i) = [], data_format: s = 'NHWC', dilations: list(i) = [], "
-    "fusion: opaque = null";
+    "fusion: native(Fusion) = null";
 
 constexpr OpDef kOps[] = {
-    {"Conv2D", kConv, Conv, kWidenHalves},
-    {"Conv3D", kConv, Conv, kWidenHalves},
-    {"DepthwiseConv2dNative", kConv, Conv, kWidenHalves},
+    {"Conv2D", kConv, Conv, kWidenHalves | kPacksWeights},
+    {"Conv3D", kConv, Conv, kWidenHalves | kPacksWeights},
+    {"DepthwiseConv2dNative", kConv, Conv, kWidenHalves | kPacksWeights},
     {"_SpacedConv",
      "input: float32, filter: float32, block: index, paddings: index, joined_block: index, crops: "
      "index -> output: float32; depthwise: b",
-     SpacedConv},
+     SpacedConv, kPacksWeights},
 };
 
 }  // namespace

@@ -93,12 +93,11 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
           depth, conv.group_outputs(), packed + group * group_size, threads);
     }
   };
-  const bool ready = epilogue.fusion().in_panels && conv.groups == 1;
-  ASSIGN_OR_RETURN(
-      const PackedWeights weights,
-      ready ? PackedWeights::InPanels(op)
-            : PackedWeights::Make(op, epilogue.fusion(), absl::StrCat("groups", conv.groups),
-                                  conv.groups * group_size, pack));
+  const bool ready = PackedWeights::InPanels(op) && conv.groups == 1;
+  ASSIGN_OR_RETURN(const PackedWeights weights,
+                   ready ? PackedWeights()
+                         : PackedWeights::Make(op, absl::StrCat("groups", conv.groups),
+                                               conv.groups * group_size, pack));
   ScratchFloats(op, weights.scratch_floats() + (pads ? image.size() : 0));
   op.ParallelCost(gemm.nanoseconds() * static_cast<double>(conv.groups));
   const double across =

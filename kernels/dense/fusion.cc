@@ -1,20 +1,23 @@
 #include "kernels/dense/fusion.h"
 
-#include <algorithm>
-
 namespace runnel::internal {
 
-absl::StatusOr<Value> FromPanels(const Value& panels) {
-  ASSIGN_OR_RETURN(Value plain, Value::Allocate(DType::kFloat32, panels.shape()));
-  const int64_t width = Simd().panel_width;
-  const int64_t columns = panels.shape().back();
-  const int64_t depth = panels.shape().outer();
-  const float* from = panels.data<float>();
-  for (int64_t n = 0; n < columns; n += width) {
-    for (int64_t k = 0; k < depth; ++k, from += width)
-      std::copy_n(from, width, plain.data<float>() + k * columns + n);
+std::string Fusion::ToString() const {
+  return absl::StrCat("x", scale.has_value() ? "*scale" : "", bias.has_value() ? "+bias" : "",
+                      clamps() ? absl::StrCat(" in [", low, ",", high, "]") : "");
+}
+
+absl::Status CheckFusion(const OpBuilder& op, const Shape& shape) {
+  const auto fusion = op.attr("fusion").As<Fusion>();
+  if (fusion == nullptr) return absl::OkStatus();
+  if (op.dtype(0) != DType::kFloat32) return Invalid("only float32 takes a fusion");
+  for (const Value* columns : {&fusion->scale, &fusion->bias}) {
+    if (columns->has_value() && columns->size() != shape.back())
+      return Invalid("a fused scale or bias is ", columns->shape(), " but the result is ", shape);
   }
-  return plain;
+  if (op.input_count() > Fusion::kAddend && op.shape(Fusion::kAddend) != shape)
+    return Invalid("the addend is ", op.shape(Fusion::kAddend), " but the result is ", shape);
+  return absl::OkStatus();
 }
 
 }  // namespace runnel::internal

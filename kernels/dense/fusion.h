@@ -1,50 +1,45 @@
 #ifndef RUNNEL_KERNELS_DENSE_FUSION_H_
 #define RUNNEL_KERNELS_DENSE_FUSION_H_
 
-#include <limits>
-#include <memory>
+#include <cmath>
+#include <string>
+#include <string_view>
 
 #include "kernels/op.h"
 #include "kernels/simd/simd.h"
 
 namespace runnel::internal {
 
-// What the passes have folded into a float32 convolution or matrix product, as the node's opaque
-// attribute "fusion". The node computes
+// The attribute "fusion" of a float32 convolution or matrix product, with which the node computes
 //
 //   clamp(product * scale + bias + addend, low, high)
 //
-// where the addend is a third input, with as many elements as the output.
+// where the addend is a third input, of the output's shape.
 struct Fusion {
-  Value scale;  // One number for each output channel, or no Value.
-  Value bias;
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
-
-  // For a matrix product, Transposes of its operands and of its result. Empty means none. Those of
-  // `a` and of the result keep the last dimension last.
-  Dims permute_a;
-  Dims permute_b;
-  Dims permute_result;
-
-  // The weights, which are constant, are in the GEMM's panels; see HeldWeights.
-  bool in_panels = false;
-
+  static constexpr std::string_view kAttrType = "Fusion";
   static constexpr int kAddend = 2;
 
   static Fusion Of(const Attr& attr) {
-    return attr.opaque != nullptr ? *static_cast<const Fusion*>(attr.opaque.get()) : Fusion();
+    const auto fusion = attr.As<Fusion>();
+    return fusion != nullptr ? *fusion : Fusion();
   }
-  Attr AsAttr() const { return Attr::Opaque(std::make_shared<Fusion>(*this)); }
+
+  bool clamps() const { return low != -INFINITY || high != INFINITY; }
+  std::string ToString() const;
+
+  Value scale;  // One number for each output channel, or no Value.
+  Value bias;
+  float low = -INFINITY;
+  float high = INFINITY;
 };
 
-// A copy of weights that are in panels, in row-major order.
-absl::StatusOr<Value> FromPanels(const Value& panels);
+// Fails unless the op's Fusion, if it has one, fits an output of `shape`.
+absl::Status CheckFusion(const OpBuilder& op, const Shape& shape);
 
 // A Fusion as a kernel keeps it.
 class Epilogue {
  public:
-  explicit Epilogue(OpBuilder& op)
+  explicit Epilogue(const OpBuilder& op)
       : fusion_(Fusion::Of(op.attr("fusion"))), has_addend_(op.input_count() > Fusion::kAddend) {}
 
   const Fusion& fusion() const { return fusion_; }

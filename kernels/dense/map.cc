@@ -148,7 +148,7 @@ absl::StatusOr<Kernel> Map(OpBuilder& op) {
   for (int i = 0; i < op.input_count(); ++i) {
     ASSIGN_OR_RETURN(shape, Broadcast(shape, op.shape(i)));
   }
-  const auto program = op.Opaque<MapProgram>("program");
+  const auto program = op.attr("program").As<MapProgram>();
   RETURN_IF_ERROR(CheckStrictSelects(op, *program));
   RETURN_IF_ERROR(CheckShape(DType::kFloat32, shape));
   op.Output(0, shape, ~uint64_t{0});
@@ -159,7 +159,8 @@ absl::StatusOr<Kernel> Map(OpBuilder& op) {
   return mapper;
 }
 
-constexpr OpDef kOps[] = {{"_Map", "inputs: N * float32 -> output: float32; program: opaque", Map}};
+constexpr OpDef kOps[] = {
+    {"_Map", "inputs: N * float32 -> output: float32; program: native(MapProgram)", Map}};
 
 }  // namespace
 

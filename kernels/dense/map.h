@@ -2,6 +2,7 @@
 #define RUNNEL_KERNELS_DENSE_MAP_H_
 
 #include <bitset>
+#include <string_view>
 #include <vector>
 
 #include "kernels/simd/simd.h"
@@ -12,6 +13,7 @@ namespace runnel::internal {
 // inputs broadcast against each other. The registers are the inputs, then the output, which only
 // the last instruction writes, and then temporaries.
 struct MapProgram {
+  static constexpr std::string_view kAttrType = "MapProgram";
   static constexpr int kMaxInputs = 24;
   static constexpr int kMaxInstructions = 32;
 

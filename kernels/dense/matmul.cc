@@ -38,8 +38,7 @@ Dims OperandStrides(const Shape& stored, const Dims& permutation, int batch_rank
   return strides;
 }
 
-absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const Fusion& fusion,
-                                   const Shape& result) {
+absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const Shape& result) {
   const int rank = p.batch.rank();
   if (p.transpose_a) {
     Dims swap(op.shape(0).rank());
@@ -57,28 +56,50 @@ absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const 
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnMatMul(op, p));
     if (kernel) return kernel;
   }
-  MatrixStrides strides{OperandStrides(op.shape(0), fusion.permute_a, rank),
-                        OperandStrides(op.shape(1), fusion.permute_b, rank), result.Strides()};
+  MatrixStrides strides{OperandStrides(op.shape(0), p.transposes.a, rank),
+                        OperandStrides(op.shape(1), p.transposes.b, rank), result.Strides()};
   if (p.transpose_b) std::swap(strides.b[rank], strides.b[rank + 1]);
-  for (int i = 0; i < std::ssize(fusion.permute_result); ++i) {
-    strides.result[fusion.permute_result[i]] = result.size(i + 1, result.rank());
+  for (int i = 0; i < std::ssize(p.transposes.result); ++i) {
+    strides.result[p.transposes.result[i]] = result.size(i + 1, result.rank());
   }
   return PackedMatMul(op, p, strides);
 }
 
-absl::StatusOr<MatrixProduct> ReadMatrixProduct(OpBuilder& op, const Fusion& fusion) {
+absl::Status CheckTransposes(const OpBuilder& op, const Transposes& transposes) {
+  const auto fits = [](const Dims& permutation, int rank, bool keeps_last) {
+    if (permutation.empty()) return true;
+    Dims axes(rank);
+    std::iota(axes.begin(), axes.end(), 0);
+    return std::ranges::is_permutation(permutation, axes) &&
+           (!keeps_last || permutation.back() == rank - 1);
+  };
+  const int a = op.shape(0).rank();
+  const int b = op.shape(1).rank();
+  if (!fits(transposes.a, a, true) || !fits(transposes.b, b, false) ||
+      !fits(transposes.result, std::max(a, b), true)) {
+    return Invalid("it cannot permute ", transposes.ToString());
+  }
+  if (!transposes.result.empty() && op.input_count() > Fusion::kAddend)
+    return Invalid("it has both an addend and a permuted result");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<MatrixProduct> ReadMatrixProduct(OpBuilder& op) {
   const bool batched = op.op_name() != "MatMul";
   for (const int i : {0, 1}) {
     const std::string_view name = i == 0 ? "a" : "b";
     RETURN_IF_ERROR(batched ? op.ExpectMinRank(i, name, 2) : op.ExpectRank(i, name, 2));
   }
-  const Shape a(Permuted(op.shape(0).dims(), fusion.permute_a));
-  const Shape b(Permuted(op.shape(1).dims(), fusion.permute_b));
+  const Transposes transposes = Transposes::Of(op.attr("transposes"));
+  RETURN_IF_ERROR(CheckTransposes(op, transposes));
+  const Shape a(Permuted(op.shape(0).dims(), transposes.a));
+  const Shape b(Permuted(op.shape(1).dims(), transposes.b));
   MatrixProduct product{.transpose_a = op.Bool(batched ? "adj_x" : "transpose_a"),
                         .transpose_b = op.Bool(batched ? "adj_y" : "transpose_b"),
                         .conjugate = batched,
                         .batch_a = a.Sub(0, a.rank() - 2),
-                        .batch_b = b.Sub(0, b.rank() - 2)};
+                        .batch_b = b.Sub(0, b.rank() - 2),
+                        .transposes = transposes};
   product.m = a[a.rank() - (product.transpose_a ? 1 : 2)];
   product.k = a[a.rank() - (product.transpose_a ? 2 : 1)];
   product.n = b[b.rank() - (product.transpose_b ? 2 : 1)];
@@ -112,12 +133,12 @@ void Multiply(const MatrixProduct& p, const T* a, const T* b, T* c) {
 }
 
 absl::StatusOr<Kernel> MatMul(OpBuilder& op) {
-  const Fusion fusion = Fusion::Of(op.attr("fusion"));
-  ASSIGN_OR_RETURN(const MatrixProduct p, ReadMatrixProduct(op, fusion));
-  const Shape result(Permuted(p.OutputShape().dims(), fusion.permute_result));
+  ASSIGN_OR_RETURN(const MatrixProduct p, ReadMatrixProduct(op));
+  const Shape result(Permuted(p.OutputShape().dims(), p.transposes.result));
+  RETURN_IF_ERROR(CheckFusion(op, result));
   op.Output(0, result, MayOverwrite(Fusion::kAddend));
   op.Flops(p.flops());
-  if (op.dtype(0) == DType::kFloat32) return FloatMatMul(op, p, fusion, result);
+  if (op.dtype(0) == DType::kFloat32) return FloatMatMul(op, p, result);
   op.Cost(p.flops() / 2);
   return Dispatch(Types<double>() + kIndices + kComplexes, op.dtype(0),
                   [&]<class T>() -> absl::StatusOr<Kernel> {
@@ -146,15 +167,18 @@ absl::StatusOr<Kernel> BatchMatMulV3(OpBuilder& op) {
 }
 
 constexpr std::string_view kBatched =
-    "x: T, y: T -> output: T; T: number, adj_x: b = false, adj_y: b = false, fusion: opaque = null";
+    "x: T, y: T, addend: T if fusion -> output: T; T: number, adj_x: b = false, adj_y: b = false, "
+    "fusion: native(Fusion) = null, transposes: native(Transposes) = null";
+
+constexpr uint32_t kFlags = kWidenHalves | kWidenSmallIntegers | kPacksWeights;
 
 constexpr OpDef kOps[] = {
     {"MatMul",
-     "a: T, b: T -> product: T; T: number, transpose_a: b = false, transpose_b: b = false, "
-     "fusion: opaque = null",
-     MatMul, kWidenHalves | kWidenSmallIntegers},
-    {"BatchMatMul", kBatched, MatMul, kWidenHalves | kWidenSmallIntegers},
-    {"BatchMatMulV2", kBatched, MatMul, kWidenHalves | kWidenSmallIntegers},
+     "a: T, b: T, addend: T if fusion -> product: T; T: number, transpose_a: b = false, "
+     "transpose_b: b = false, fusion: native(Fusion) = null, transposes: native(Transposes) = null",
+     MatMul, kFlags},
+    {"BatchMatMul", kBatched, MatMul, kFlags},
+    {"BatchMatMulV2", kBatched, MatMul, kFlags},
     {"BatchMatMulV3",
      "x: number, y: number -> output: Tout; Tout: number, adj_x: b = false, adj_y: b = false",
      BatchMatMulV3},

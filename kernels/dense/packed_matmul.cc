@@ -19,16 +19,16 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
                         const float* b, const float* scale, float* packed, const Threads& threads) {
     PackMatrix({b, k_stride, n_stride, scale}, k, n, packed, threads);
   };
-  const bool ready = epilogue.fusion().in_panels;
+  const bool ready =
+      PackedWeights::InPanels(op) && strides.b[rank] == n && strides.b[rank + 1] == 1;
   ASSIGN_OR_RETURN(
       const PackedWeights weights,
-      ready ? PackedWeights::InPanels(op)
-            : PackedWeights::Make(op, epilogue.fusion(),
-                                  "matrix" + absl::StrJoin(std::span(strides.b).last(2), ","),
+      ready ? PackedWeights()
+            : PackedWeights::Make(op, "matrix" + absl::StrJoin(std::span(strides.b).last(2), ","),
                                   PackedSize(k, n), pack));
   ScratchFloats(op, weights.scratch_floats());
   RowLayout rows = RowLayout::Matrix(product.batch.size() * product.m, k, k);
-  if (!epilogue.fusion().permute_a.empty()) {
+  if (!product.transposes.a.empty()) {
     rows.rows = product.batch + Shape{product.m};
     rows.strides.assign(strides.a.begin(), strides.a.end() - 1);
   }
@@ -41,7 +41,8 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
 }
 
 // Each matrix of the right operand is packed just before it is used, while it is in cache.
-Kernel Batched(OpBuilder& op, const MatrixProduct& product, const MatrixStrides& strides) {
+absl::StatusOr<Kernel> Batched(OpBuilder& op, const MatrixProduct& product,
+                               const MatrixStrides& strides) {
   const int rank = product.batch.rank();
   const auto leading = [&](const Dims& all) { return Dims(all.begin(), all.begin() + rank); };
   const LoopNest batches(
@@ -50,6 +51,7 @@ Kernel Batched(OpBuilder& op, const MatrixProduct& product, const MatrixStrides&
                   strides.result[rank]);
   const int64_t packed_size = RoundUp(PackedSize(product.k, product.n), kFloatsPerLine);
   const double each = gemm.nanoseconds() + 0.25 * static_cast<double>(packed_size);
+  ASSIGN_OR_RETURN(const PackedWeights right, PackedWeights::Plain(op));
   const bool across = batches.size() >= op.threads();  // Else each product is split.
   ScratchFloats(op, packed_size * (across ? op.threads() : 1));
   op.ParallelCost(each * static_cast<double>(batches.size()));
@@ -62,7 +64,7 @@ Kernel Batched(OpBuilder& op, const MatrixProduct& product, const MatrixStrides&
           const LoopNest::Offsets step = batches.inner().step;
           batches.ForEachRun(begin, end, [&](const LoopNest::Offsets& at, int64_t count) {
             for (int64_t i = 0; i < count; ++i) {
-              PackMatrix({call.in<float>(1) + at[1] + i * step[1], k_stride, n_stride, scale},
+              PackMatrix({right.For(call) + at[1] + i * step[1], k_stride, n_stride, scale},
                          gemm.depth(), n, packed, call);
               const int64_t c = at[2] + i * step[2];
               gemm.Run({call.in<float>(0) + at[0] + i * step[0], packed, call.out<float>(0) + c,

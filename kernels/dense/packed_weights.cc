@@ -3,9 +3,9 @@
 
 namespace runnel::internal {
 
-absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, const Fusion& fusion,
-                                                  std::string layout, int64_t floats,
-                                                  Packer packer) {
+absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, std::string layout, int64_t floats,
+                                                  Packer packer, bool reads_panels) {
+  const Fusion fusion = Fusion::Of(op.attr("fusion"));
   PackedWeights weights;
   const Value* source = op.constant(1);
   if (source == nullptr) {
@@ -16,7 +16,9 @@ absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, const Fusion& f
   }
   const Environment& environment = op.environment();
   const auto pack = [&]() -> absl::StatusOr<Value> {
-    ASSIGN_OR_RETURN(const Value plain, fusion.in_panels ? FromPanels(*source) : *source);
+    ASSIGN_OR_RETURN(const Value plain, reads_panels&& InPanels(op)
+                                            ? *source
+                                            : Unpack(op.type(1), *source, environment.allocator));
     ASSIGN_OR_RETURN(Value packed,
                      Value::Allocate(DType::kFloat32, {floats}, environment.allocator));
     packer(plain.data<float>(), fusion.scale.data<float>(), packed.data<float>(),
@@ -30,14 +32,24 @@ absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, const Fusion& f
   return weights;
 }
 
-PackedWeights PackedWeights::InPanels(const OpBuilder& op) {
+bool PackedWeights::InPanels(const OpBuilder& op) {
+  return op.type(1).storage == Storage{.panel_width = Simd().panel_width};
+}
+
+absl::StatusOr<PackedWeights> PackedWeights::Plain(OpBuilder& op) {
   PackedWeights weights;
-  weights.packed_ = *op.constant(1);
+  if (op.type(1).storage.plain()) return weights;
+  const auto unpack = [&] {
+    return Unpack(op.type(1), *op.constant(1), op.environment().allocator);
+  };
+  ASSIGN_OR_RETURN(weights.packed_,
+                   op.Pack({op.constant(1)}, absl::StrCat("plain", op.shape(1)), unpack));
   return weights;
 }
 
 const float* PackedWeights::For(const Call& call) const {
-  if (!packer_) return packed_.data<float>();
+  if (packed_.has_value()) return packed_.data<float>();
+  if (!packer_) return call.in<float>(1);
   packer_(call.in<float>(1), scale_.data<float>(), call.scratch<float>(), call);
   return call.scratch<float>();
 }

@@ -61,8 +61,7 @@ absl::StatusOr<Kernel> DepthwiseConvolution(OpBuilder& op, const Convolution& co
         packed[tap + c] = filter[tap + c] * (scale != nullptr ? scale[c] : 1);
     }
   };
-  ASSIGN_OR_RETURN(const PackedWeights weights,
-                   PackedWeights::Make(op, epilogue.fusion(), "depthwise", size, pack));
+  ASSIGN_OR_RETURN(const PackedWeights weights, PackedWeights::Make(op, "depthwise", size, pack));
   ScratchFloats(op, weights.scratch_floats());
   DeclareCost(op, conv.window);
   return [=, window = conv.window](const Call& call) {

@@ -45,12 +45,17 @@ class PackedWeights {
   using Packer =
       std::function<void(const float* weights, const float* scale, float* packed, const Threads&)>;
 
-  // `layout` names everything besides the weights and the scale that `packer` depends on.
-  static absl::StatusOr<PackedWeights> Make(OpBuilder& op, const Fusion& fusion, std::string layout,
-                                            int64_t floats, Packer packer);
+  // `layout` names everything besides the weights and the Fusion's scale that `packer` depends on.
+  // It is given plain weights, unless it `reads_panels` and they are InPanels().
+  static absl::StatusOr<PackedWeights> Make(OpBuilder& op, std::string layout, int64_t floats,
+                                            Packer packer, bool reads_panels = false);
 
-  // Input 1 as it is, where Fusion::in_panels is the layout that is wanted. It lacks the scale.
-  static PackedWeights InPanels(const OpBuilder& op);
+  // Whether input 1 is in the GEMM's panels already.
+  static bool InPanels(const OpBuilder& op);
+
+  // Input 1 as it is, and as a plain tensor. Neither has the scale.
+  PackedWeights() = default;
+  static absl::StatusOr<PackedWeights> Plain(OpBuilder& op);
 
   int64_t scratch_floats() const { return scratch_floats_; }
   const float* For(const Call& call) const;

@@ -228,13 +228,12 @@ std::optional<int> WinogradSize(const OpBuilder& op, const Convolution& conv) {
 absl::StatusOr<Kernel> WinogradConvolution(OpBuilder& op, const Convolution& conv, int size) {
   const Winograd winograd(conv, size, op.threads());
   const Epilogue epilogue(op);
-  // It reads panels as they are. The filter is constant, so `pack` is not kept.
-  Fusion fusion = epilogue.fusion();
-  const bool in_panels = std::exchange(fusion.in_panels, false);
+  // The filter is constant, so `pack` is not kept.
+  const bool in_panels = PackedWeights::InPanels(op);
   const auto pack = [&](auto... arguments) { winograd.PackFilter(in_panels, arguments...); };
   ASSIGN_OR_RETURN(const PackedWeights weights,
-                   PackedWeights::Make(op, fusion, absl::StrCat("winograd", size),
-                                       winograd.filter_floats(), pack));
+                   PackedWeights::Make(op, absl::StrCat("winograd", size), winograd.filter_floats(),
+                                       pack, /*reads_panels=*/true));
   ScratchFloats(op, winograd.scratch_floats(op.threads()));
   op.ParallelCost(winograd.nanoseconds());
   return [=](const Call& call) { winograd.Run(call, weights.For(call), epilogue.For(call)); };

@@ -59,7 +59,7 @@ dnnl::primitive_attr Attributes(const Epilogue* epilogue) {
   if (epilogue != nullptr) {
     const Fusion& fusion = epilogue->fusion();
     if (epilogue->has_addend()) after.append_sum();
-    if (fusion.low != -INFINITY || fusion.high != INFINITY)
+    if (fusion.clamps())
       after.append_eltwise(dnnl::algorithm::eltwise_clip, fusion.low, fusion.high);
   }
   dnnl::primitive_attr attributes;
@@ -85,7 +85,7 @@ absl::StatusOr<Value> PackWeights(OpBuilder& op, const Layout& plain, const Layo
   const Value& source = *op.constant(1);
   const Environment& environment = op.environment();
   const auto pack = [&]() -> absl::StatusOr<Value> {
-    ASSIGN_OR_RETURN(Value scaled, fusion.in_panels ? FromPanels(source) : source);
+    ASSIGN_OR_RETURN(Value scaled, Unpack(op.type(1), source, environment.allocator));
     if (scale.has_value()) {
       ASSIGN_OR_RETURN(scaled, scaled.Copy(environment.allocator));
       const std::span<const float> factors = scale.elements<float>();
@@ -188,9 +188,7 @@ absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv)
 absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product) {
   const Epilogue epilogue(op);
   const Fusion& fusion = epilogue.fusion();
-  if (product.batch_b.size() != 1 ||
-      fusion.permute_a.size() + fusion.permute_b.size() + fusion.permute_result.size() > 0)
-    return Kernel();
+  if (product.batch_b.size() != 1 || !product.transposes.empty()) return Kernel();
   const int64_t m = product.batch.size() * product.m;
   const int64_t k = product.k;
   const int64_t n = product.n;

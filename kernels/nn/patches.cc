@@ -17,12 +17,12 @@ namespace {
 using Ref = Expansion::Ref;
 
 Attrs WindowAttr(const Window& window) {
-  return {{"window", Attr::Opaque(std::make_shared<const Window>(window))}};
+  return {{"window", Attr::Native(std::make_shared<const Window>(window))}};
 }
 
 // The output is [output pixels, taps, channels], with zeros for the padding.
 absl::StatusOr<Kernel> Patches(OpBuilder& op) {
-  const Window window = *op.Opaque<Window>("window");
+  const Window window = *op.attr("window").As<Window>();
   RETURN_IF_ERROR(CheckShape(op.dtype(0), window.OutputShape(1)));
   const int64_t pixels = window.output_pixels();
   const int64_t taps = window.taps();
@@ -44,7 +44,7 @@ absl::StatusOr<Kernel> Patches(OpBuilder& op) {
 
 // The transpose of Patches: adds each tap to the input pixel under it.
 absl::StatusOr<Kernel> SumPatches(OpBuilder& op) {
-  const Window window = *op.Opaque<Window>("window");
+  const Window window = *op.attr("window").As<Window>();
   ASSIGN_OR_RETURN(const Combiner sum, Combiner::For(Combine::kAdd, op.dtype(0)));
   op.Output(0, window.InputShape());
   const double cost = 0.5 * static_cast<double>(op.shape(0).size());
@@ -125,7 +125,7 @@ absl::StatusOr<Kernel> ConvBackpropFilter(OpBuilder& op) {
   return op.Expand(std::move(e), {result});
 }
 
-constexpr std::string_view kWindowed = "input: T -> output: T; window: opaque";
+constexpr std::string_view kWindowed = "input: T -> output: T; window: native(Window)";
 constexpr std::string_view kBackpropInput =
     "input_sizes: index, filter: T, out_backprop: T -> output: T; T: float|int32, "
     "strides: list(i), padding: s, explicit_paddings: list(i) = [], data_format: s = 'NHWC', "

@@ -29,6 +29,8 @@ struct WindowAxis {
 // A pixel is one position in one image, counted across the batch. A tap is one position in the
 // window.
 struct Window {
+  static constexpr std::string_view kAttrType = "Window";
+
   int64_t batch = 0;
   int64_t channels = 0;                     // Of the input.
   absl::InlinedVector<WindowAxis, 3> axes;  // One to three, outermost first.

@@ -18,4 +18,5 @@ runnel_library(
         "//include:headers",
         "//runtime/graph",
     ],
+    alwayslink = True,  # The registry finds its ops through a weak symbol.
 )

@@ -82,20 +82,29 @@ absl::Status RunLoop(const Plan& condition_plan, const Plan& body_plan, const Ca
 
 // The body is planned once, for types that hold in every iteration: whatever an iteration changes
 // about a carried type is forgotten, until nothing changes.
-absl::StatusOr<Kernel> While(OpBuilder& op) {
-  const auto programs = op.Opaque<Programs>("programs");
-  std::vector<TensorType> types = InputTypes(op, 0);
+absl::StatusOr<std::vector<PlanPtr>> PlanLoop(const Programs& programs,
+                                              std::vector<TensorType> types) {
   PlanPtr body;
   for (bool changed = true; std::exchange(changed, false);) {
-    ASSIGN_OR_RETURN(body, programs->back()->PlanFor(types));
-    for (int i = 0; i < op.output_count(); ++i) {
+    ASSIGN_OR_RETURN(body, programs.each.back()->PlanFor(types));
+    for (int i = 0; i < body->output_count(); ++i) {
       TensorType either = Either(types[i], body->output_type(i));
       changed |= either != types[i];
       types[i] = std::move(either);
     }
   }
-  ASSIGN_OR_RETURN(PlanPtr condition, programs->front()->PlanFor(types));
-  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, types[i]);
+  ASSIGN_OR_RETURN(PlanPtr condition, programs.each.front()->PlanFor(types));
+  return std::vector{condition, body};
+}
+
+// Its inputs are the carried values and then the invariant ones, and its outputs the carried ones.
+// Its programs are the condition and the body, which both take all the inputs.
+absl::StatusOr<Kernel> While(OpBuilder& op) {
+  ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans,
+                   PlanLoop(*op.attr("programs").As<Programs>(), InputTypes(op, 0)));
+  const PlanPtr& condition = plans[0];
+  const PlanPtr& body = plans[1];
+  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, body->input_type(i));
   op.Cost(kTypicalIterations * body->nanoseconds);
   return [condition, body](const Call& call) { return RunLoop(*condition, *body, call); };
 }
@@ -109,17 +118,29 @@ absl::StatusOr<size_t> Choose(const Value& selector, bool by_truth, size_t branc
   return std::min<size_t>(static_cast<uint32_t>(*selector.data<int32_t>()), branches - 1);
 }
 
-absl::StatusOr<Kernel> Case(OpBuilder& op) {
-  Programs programs = *op.Opaque<Programs>("programs");
-  const bool by_truth = op.Bool("by_truth");
-  if (const Value* selector = op.constant(0)) {
-    ASSIGN_OR_RETURN(const size_t chosen, Choose(*selector, by_truth, programs.size()));
-    programs.assign(programs.size(), std::shared_ptr(programs[chosen]));
+// One Plan for each branch. With a constant `selector` they are all the chosen one's.
+absl::StatusOr<std::vector<PlanPtr>> PlanBranches(Programs programs, const Value* selector,
+                                                  bool by_truth,
+                                                  std::span<const TensorType> types) {
+  auto& each = programs.each;
+  if (selector != nullptr) {
+    ASSIGN_OR_RETURN(const size_t chosen, Choose(*selector, by_truth, each.size()));
+    each.assign(each.size(), std::shared_ptr(each[chosen]));
   }
   std::vector<PlanPtr> plans;
-  for (const auto& program : programs) {
-    ASSIGN_OR_RETURN(plans.emplace_back(), program->PlanFor(InputTypes(op, 1)));
+  for (const auto& program : each) {
+    ASSIGN_OR_RETURN(plans.emplace_back(), program->PlanFor(types));
   }
+  return plans;
+}
+
+// Its first input picks a program to run on the others: by truth (then, else) if "by_truth" is set,
+// and otherwise by index, where the last program is the default.
+absl::StatusOr<Kernel> Case(OpBuilder& op) {
+  const bool by_truth = op.Bool("by_truth");
+  ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans,
+                   PlanBranches(*op.attr("programs").As<Programs>(), op.constant(0), by_truth,
+                                InputTypes(op, 1)));
   for (int i = 0; i < op.output_count(); ++i) {
     TensorType type = plans[0]->output_type(i);
     for (const PlanPtr& plan : plans) type = Either(type, plan->output_type(i));
@@ -132,17 +153,29 @@ absl::StatusOr<Kernel> Case(OpBuilder& op) {
   };
 }
 
+constexpr OpDef kOps[] = {
+    {"_While",
+     "inputs: T -> outputs: Tout; T: list(type), Tout: list(type), programs: native(Programs) = "
+     "null",
+     While, kHasEffect},
+    {"_Case",
+     "selector: any, inputs: T -> outputs: Tout; T: list(type), Tout: list(type), by_truth: b, "
+     "programs: native(Programs) = null",
+     Case, kHasEffect | kAnyShape},
+};
+
 }  // namespace
 
-const Op& WhileOp() {
-  static const auto* const op = new Op({"_While", "-> ; programs: opaque", While, kHasEffect});
-  return *op;
-}
+OpTable ControlFlowOps() { return kOps; }
 
-const Op& CaseOp() {
-  static const auto* const op =
-      new Op({"_Case", "-> ; programs: opaque, by_truth: b", Case, kHasEffect | kAnyShape});
-  return *op;
+absl::StatusOr<std::vector<PlanPtr>> NestedPlans(const Node& node) {
+  const Programs& programs = *node.attr("programs").As<Programs>();
+  std::vector<TensorType> types;
+  types.reserve(node.inputs.size());
+  for (const Port& input : node.inputs) types.push_back(input.type());
+  if (node.Is("_While")) return PlanLoop(programs, std::move(types));
+  return PlanBranches(programs, node.inputs[0].constant(), node.attr("by_truth").AsBool(),
+                      std::span(types).subspan(1));
 }
 
 absl::Status RunNested(const Plan& plan, const Call& call, int first_input) {

@@ -4,22 +4,22 @@
 #define RUNNEL_RUNTIME_EXEC_CONTROL_FLOW_H_
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "runtime/exec/program.h"
 
 namespace runnel::internal {
 
-// The attribute "programs" of these ops.
-using Programs = std::vector<std::shared_ptr<Program>>;
+// The attribute "programs" of _While and _Case: their bodies, once a Program has taken them over.
+struct Programs {
+  static constexpr std::string_view kAttrType = "Programs";
 
-// Its inputs are the carried values and then the invariant ones, and its outputs the carried ones.
-// Its programs are the condition and the body, which both take all the inputs.
-const Op& WhileOp();
+  std::vector<std::shared_ptr<Program>> each;
+};
 
-// Its first input picks a program to run on the others: by truth (then, else) if the attribute
-// "by_truth" is set, and otherwise by index, where the last program is the default.
-const Op& CaseOp();
+// The Plans that a node with that attribute runs, if its inputs' types are known before a Run.
+absl::StatusOr<std::vector<Program::PlanPtr>> NestedPlans(const Node& node);
 
 // Runs `plan` on the call's inputs from `first_input` on, and supplies the call's outputs.
 absl::Status RunNested(const Plan& plan, const Call& call, int first_input);

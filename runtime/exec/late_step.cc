@@ -20,7 +20,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> PlanExpansion(const Node& node,
   std::vector<Port> inputs;
   for (const Port& input : node.inputs) {
     inputs.push_back(graph.AddInput({input.dtype()}));
-    if (const Value* value = input.constant()) inputs.back() = graph.AddConstant(*value);
+    if (input.constant() != nullptr) inputs.back() = graph.CopyConstant(input);
   }
   const Node origin{.name = node.name, .label = node.label, .types = node.types};
   ASSIGN_OR_RETURN(graph.outputs, AddExpansion(graph, prepared, inputs, origin));

@@ -30,14 +30,14 @@ absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, int consumab
     auto programs = std::make_shared<Programs>();
     for (const std::shared_ptr<Graph>& body : node->bodies) {
       // A loop's body takes over the carried values, its condition nothing, and a branch all.
-      const size_t given = !node->Is("_While") ? body->inputs.size()
-                           : programs->empty() ? 0
-                                               : node->types.size();
-      ASSIGN_OR_RETURN(programs->emplace_back(),
+      const size_t given = !node->Is("_While")      ? body->inputs.size()
+                           : programs->each.empty() ? 0
+                                                    : node->types.size();
+      ASSIGN_OR_RETURN(programs->each.emplace_back(),
                        Make(std::move(*body), static_cast<int>(given), environment));
     }
     node->bodies.clear();
-    node->attrs.Set("programs", Attr::Opaque(std::move(programs)));
+    node->attrs.Set("programs", Attr::Native(std::move(programs)));
   }
   return std::make_shared<Program>(std::move(graph), consumable, environment);
 }

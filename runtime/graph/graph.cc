@@ -48,6 +48,10 @@ Port Graph::AddConstant(Value value) {
   return node->output();
 }
 
+Port Graph::CopyConstant(Port constant) {
+  return Add({.types = {constant.type()}, .value = *constant.constant()})->output();
+}
+
 Node* Graph::Add(Node node) {
   node.id = static_cast<int>(nodes_.size());
   node.readers.clear();
@@ -81,6 +85,19 @@ absl::StatusOr<Node*> Graph::Add(std::string_view op, std::vector<Port> inputs, 
                   origin.label);
   }
   return Add(*found, std::move(inputs), std::move(attrs), origin);
+}
+
+absl::StatusOr<Node*> Graph::AddNested(std::string_view op, std::vector<Port> inputs, Attrs attrs,
+                                       std::vector<std::shared_ptr<Graph>> bodies,
+                                       const Node& origin) {
+  std::vector<DType> dtypes;
+  for (const Port& output : bodies.back()->outputs) dtypes.push_back(output.dtype());
+  attrs.Set("Tout", dtypes);
+  ASSIGN_OR_RETURN(Node* const node, Add(op, std::move(inputs), std::move(attrs), origin));
+  node->flags = kNeverFold;
+  for (const auto& body : bodies) node->flags |= body->StateFlags();
+  node->bodies = std::move(bodies);
+  return node;
 }
 
 void Graph::ApplyReplacements() {

@@ -54,8 +54,8 @@ struct Node {
   std::vector<TensorType> types;  // Of the outputs. The dtypes are always known.
   Value value;  // Of a constant. One from the model also has its Const's attributes.
 
-  // A loop's condition and body, or a conditional's branches, until a Program takes them over.
-  // Their inputs are the node's last inputs.
+  // A chain's stages; or a loop's condition and body, or a conditional's branches, until a Program
+  // takes them over. Their inputs are the node's last inputs.
   std::vector<std::shared_ptr<Graph>> bodies;
 
   // As of the last Graph::Tidy().
@@ -70,7 +70,7 @@ struct Node {
   Node* only_reader() const { return readers.size() == 1 ? readers[0] : nullptr; }
 
   // An attribute that the op's signature declares.
-  const Attr& attr(std::string_view attr_name) const { return *op->parsed->Find(attrs, attr_name); }
+  const Attr& attr(std::string_view attr_name) const { return op->parsed->Get(attrs, attr_name); }
 };
 
 inline const TensorType& Port::type() const { return node->types[index]; }
@@ -85,6 +85,7 @@ class Graph {
  public:
   Port AddInput(TensorType type, std::string name = {});
   Port AddConstant(Value value);
+  Port CopyConstant(Port constant);  // From any graph, in the Storage that it has there.
 
   // Appends `node` as it is.
   Node* Add(Node node);
@@ -95,6 +96,10 @@ class Graph {
                             const Node& origin);
   absl::StatusOr<Node*> Add(std::string_view op, std::vector<Port> inputs, Attrs attrs,
                             const Node& origin);
+
+  // The same for a node that runs `bodies`. Its outputs are those of the last of them.
+  absl::StatusOr<Node*> AddNested(std::string_view op, std::vector<Port> inputs, Attrs attrs,
+                                  std::vector<std::shared_ptr<Graph>> bodies, const Node& origin);
 
   // At the next Tidy(), whatever reads `from` will read `to`.
   void Replace(Port from, Port to) { replacements_.emplace_back(from, to); }

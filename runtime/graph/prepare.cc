@@ -28,6 +28,7 @@ absl::StatusOr<Preparation> PrepareNode(const Node& node, std::span<const OpInpu
                              .node_name = node.name,
                              .inputs = inputs,
                              .outputs = dtypes,
+                             .bodies = node.bodies,
                              .environment = &environment,
                              .shapes_only = shapes_only});
 }

@@ -24,7 +24,7 @@ runnel_library(
         "constant.h",
         "model.h",
     ],
-    implementation_deps = ["//kernels/dense"],
+    implementation_deps = ["//kernels:held_weights"],
     precompiled = "kernels",
     deps = [
         "//include:headers",

@@ -1,6 +1,6 @@
 #include "runtime/import/constant.h"
 
-#include "kernels/dense/held_weights.h"
+#include "kernels/held_weights.h"
 
 namespace runnel::internal {
 namespace {
@@ -12,17 +12,15 @@ const Value* TensorIn(const Attr* value) {
 }
 
 const HeldWeights* HeldIn(const Attr* value) {
-  return value != nullptr && value->kind == Attr::Kind::kOpaque
-             ? static_cast<const HeldWeights*>(value->opaque.get())
-             : nullptr;
+  return value != nullptr && value->Holds<HeldWeights>() ? value->As<HeldWeights>().get() : nullptr;
 }
 
 }  // namespace
 
 void HoldIfLarge(Attrs& attrs) {
   const Value* tensor = TensorIn(attrs.Find("value"));
-  if (tensor != nullptr && HeldWeights::Suits(*tensor))
-    attrs.Set("value", Attr::Opaque(std::make_shared<HeldWeights>(*tensor)));
+  if (tensor != nullptr && HeldWeights::IsLarge(TypeOf(*tensor)))
+    attrs.Set("value", Attr::Native(std::make_shared<HeldWeights>(*tensor)));
 }
 
 absl::StatusOr<Value> ConstantValue(const Attrs& attrs) {

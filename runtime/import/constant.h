@@ -7,7 +7,7 @@
 
 namespace runnel::internal {
 
-// Makes the attribute "value" of a Const node opaque HeldWeights, if it suits that.
+// Makes the attribute "value" of a Const node HeldWeights, if it is large.
 void HoldIfLarge(Attrs& attrs);
 
 // The attribute "value" in either form. The type has no shape if there is no such tensor.

@@ -187,16 +187,16 @@ class GraphImporter {
   }
 
   Attr Functions(const std::vector<proto::NameAttrList*>& functions) {
-    Attr attr;
+    const auto bound = std::make_shared<CallAttrs>();
+    Attr attr = Attr::Native(bound);
     attr.kind = Kind::kFunction;
-    std::vector<Attrs> bound;
     for (proto::NameAttrList* function : functions) {
       attr.strings.push_back(function->name());
-      bound.push_back(Attributes(*function->mutable_attr()));
+      bound->each.push_back(Attributes(*function->mutable_attr()));
     }
-    if (std::ranges::any_of(bound, [](const Attrs& attrs) { return !attrs.entries().empty(); })) {
-      attr.opaque = std::make_shared<std::vector<Attrs>>(std::move(bound));
-    }
+    const auto empty = [](const Attrs& attrs) { return attrs.entries().empty(); };
+    if (std::ranges::all_of(bound->each, empty))
+      attr.native = nullptr;  // So that equal calls compare so.
     return attr;
   }
 

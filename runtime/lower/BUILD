@@ -4,7 +4,6 @@ runnel_library(
     name = "lower",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    implementation_deps = ["//runtime/exec"],
     precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/exec/control_flow.h"
 #include "runtime/lower/emitter.h"
 
 namespace runnel::internal {
@@ -41,11 +40,11 @@ absl::StatusOr<std::vector<Emitter::Callee>> Emitter::Callees(const Node& origin
       functions->strings.empty()) {
     return AtOrigin(Invalid("attribute \"", attr, "\" must name a function"), origin);
   }
-  const auto* attrs = static_cast<const std::vector<Attrs>*>(functions->opaque.get());
+  const auto attrs = functions->native != nullptr ? functions->As<CallAttrs>() : nullptr;
   std::vector<Callee> callees;
   callees.reserve(functions->strings.size());
   for (size_t i = 0; i < functions->strings.size(); ++i) {
-    callees.push_back({functions->strings[i], attrs != nullptr ? (*attrs)[i] : Attrs()});
+    callees.push_back({functions->strings[i], attrs != nullptr ? attrs->each[i] : Attrs()});
   }
   return callees;
 }
@@ -119,29 +118,24 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitCase(Pending& node) {
     ASSIGN_OR_RETURN(const std::vector<Callee> otherwise, Callees(node.origin, "else_branch"));
     branches = {branches[0], otherwise[0]};
   }
-  Node choice{.op = &CaseOp(),
-              .name = node.origin.name,
-              .label = node.origin.label,
-              .flags = kNeverFold,
-              .attrs = {{"by_truth", by_truth}},
-              .guard = node.origin.guard};
-  for (const Wire& input : node.inputs) choice.inputs.push_back(input.port);
+  std::vector<std::shared_ptr<Graph>> bodies;
   for (const Callee& branch : branches) {
-    ASSIGN_OR_RETURN(const auto body,
+    ASSIGN_OR_RETURN(bodies.emplace_back(),
                      LowerFunction(branch, node, std::span(node.inputs).subspan(1)));
-    choice.bodies.push_back(body);
-    if (!std::ranges::equal(body->outputs, choice.bodies[0]->outputs, {}, &Port::dtype,
+    if (!std::ranges::equal(bodies.back()->outputs, bodies[0]->outputs, {}, &Port::dtype,
                             &Port::dtype)) {
       return AtOrigin(Invalid("its branches return different types"), node.origin);
     }
-    choice.flags |= body->StateFlags();
   }
-  Node* added = target_.graph->Add(std::move(choice));
+  std::vector<Port> inputs;
+  inputs.reserve(node.inputs.size());
+  for (const Wire& input : node.inputs) inputs.push_back(input.port);
+  ASSIGN_OR_RETURN(Node * added,
+                   target_.graph->AddNested("_Case", std::move(inputs), {{"by_truth", by_truth}},
+                                            std::move(bodies), node.origin));
   Wires outputs;
-  for (const Port& output : added->bodies[0]->outputs) {
-    outputs.push_back({added->output(static_cast<int>(added->types.size())), node.guard});
-    added->types.push_back({output.dtype()});
-  }
+  for (int i = 0; i < std::ssize(added->types); ++i)
+    outputs.push_back({added->output(i), node.guard});
   return outputs;
 }
 

@@ -102,7 +102,7 @@ class Emitter final : private PostOrder::Visitor {
   // loops.cc
   absl::StatusOr<Emitted> EmitFrame(const Cut::Loop& loop);
   absl::StatusOr<Wires> EmitExit(const Cut::Vertex& exit) const;
-  absl::StatusOr<Wires> AddLoop(Node origin, Guard guard, const Wires& inputs,
+  absl::StatusOr<Wires> AddLoop(const Node& origin, Guard guard, const Wires& inputs,
                                 std::shared_ptr<Graph> condition, std::shared_ptr<Graph> body);
 
   const Site& site_;

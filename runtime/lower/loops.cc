@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/exec/control_flow.h"
 #include "runtime/lower/emitter.h"
 
 namespace runnel::internal {
@@ -62,8 +61,8 @@ absl::StatusOr<Emitter::Emitted> Emitter::EmitFrame(const Cut::Loop& loop) {
     body->outputs.push_back(body->inputs[i]->output());
 
   ASSIGN_OR_RETURN(origin.guard, target_.guards.Tensor(guard));
-  ASSIGN_OR_RETURN(Wires outputs, AddLoop(std::move(origin), guard, inputs, std::move(condition),
-                                          std::move(body)));
+  ASSIGN_OR_RETURN(Wires outputs,
+                   AddLoop(origin, guard, inputs, std::move(condition), std::move(body)));
   return Emitted{std::move(outputs), guard};
 }
 
@@ -83,7 +82,8 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitExit(const Cut::Vertex& exit) const 
 }
 
 // `body` has an output for each input. Those that it passes on unchanged become invariants.
-absl::StatusOr<Emitter::Wires> Emitter::AddLoop(Node origin, Guard guard, const Wires& inputs,
+absl::StatusOr<Emitter::Wires> Emitter::AddLoop(const Node& origin, Guard guard,
+                                                const Wires& inputs,
                                                 std::shared_ptr<Graph> condition,
                                                 std::shared_ptr<Graph> body) {
   const auto dtype_of = [](const Wire& wire) { return wire.port.dtype(); };
@@ -105,23 +105,19 @@ absl::StatusOr<Emitter::Wires> Emitter::AddLoop(Node origin, Guard guard, const 
   };
   body->outputs = reorder(body->outputs, carried);
 
-  Node* loop = target_.graph->Add({.op = &WhileOp(),
-                                   .name = std::move(origin.name),
-                                   .label = std::move(origin.label),
-                                   .flags = kNeverFold,
-                                   .guard = origin.guard,
-                                   .bodies = {std::move(condition), std::move(body)}});
-  for (const auto& graph : loop->bodies) {
+  for (const auto& graph : {condition, body}) {
     graph->inputs = reorder(graph->inputs, order.size());
     graph->Tidy();
-    loop->flags |= graph->StateFlags();
   }
+  std::vector<Port> ports;
+  ports.reserve(order.size());
+  for (const int i : order) ports.push_back(inputs[i].port);
+  ASSIGN_OR_RETURN(Node * loop,
+                   target_.graph->AddNested("_While", ports, {},
+                                            {std::move(condition), std::move(body)}, origin));
   Wires outputs(inputs.size());
-  for (size_t i = 0; i < order.size(); ++i) {
-    const Port input = loop->inputs.emplace_back(inputs[order[i]].port);
-    if (i < carried) loop->types.push_back({input.dtype()});
-    outputs[order[i]] = {i < carried ? loop->output(static_cast<int>(i)) : input, guard};
-  }
+  for (size_t i = 0; i < order.size(); ++i)
+    outputs[order[i]] = {i < carried ? loop->output(static_cast<int>(i)) : ports[i], guard};
   return outputs;
 }
 

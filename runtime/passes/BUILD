@@ -6,6 +6,7 @@ runnel_library(
     hdrs = glob(["*.h"]),
     implementation_deps = [
         "//core:cpu",
+        "//kernels:held_weights",
         "//kernels/dense",
     ],
     precompiled = "kernels",

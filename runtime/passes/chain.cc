@@ -17,7 +17,7 @@ int64_t Bytes(int64_t floats) { return floats * int64_t{sizeof(float)}; }
 class ChainKernel {
  public:
   static absl::StatusOr<Kernel> Prepare(OpBuilder& op) {
-    const auto chain = op.Opaque<Chain>("chain");
+    const auto chain = op.attr("chain").As<Chain>();
     op.Output(0, chain->shape());
     op.Flops(chain->flops);
     if (op.shapes_only()) return Kernel();
@@ -181,8 +181,9 @@ std::vector<RowRange> Chain::RowsOf(int64_t slice) const {
 }
 
 const Op& ChainOp() {
-  static const auto* const op = new Op(
-      {"_Chain", "inputs: N * float32 -> output: float32; chain: opaque", ChainKernel::Prepare});
+  static const auto* const op =
+      new Op({"_Chain", "inputs: N * float32 -> output: float32; chain: native(Chain)",
+              ChainKernel::Prepare});
   return *op;
 }
 

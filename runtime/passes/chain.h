@@ -21,6 +21,7 @@ struct RowRange {
 // The opaque attribute "chain". Rows are the entries of dimension `axis` of every tensor: the
 // batch, or the lines of each of its images.
 struct Chain {
+  static constexpr std::string_view kAttrType = "Chain";
   static constexpr int kMaxInputs = 24;
 
   struct Input {

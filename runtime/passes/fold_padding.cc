@@ -58,7 +58,7 @@ bool PadsLikeZeros(const Node& pool, const Node& pad, const Dims& pads) {
 
 absl::Status FoldDilation(Graph& graph, const Node& conv, const Node& split) {
   Node* const join = conv.only_reader();
-  if (join == nullptr || !join->Is("BatchToSpaceND") || conv.attr("fusion").opaque != nullptr ||
+  if (join == nullptr || !join->Is("BatchToSpaceND") || conv.attr("fusion").native != nullptr ||
       !AllOnes(conv.attr("strides").ints) || !AllOnes(conv.attr("dilations").ints)) {
     return absl::OkStatus();
   }

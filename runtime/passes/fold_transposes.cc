@@ -4,6 +4,7 @@
 //   Transpose(BatchMatMul(Transpose(a), Transpose(b)))   =>   BatchMatMul(a, b)
 
 #include "kernels/dense/fusion.h"
+#include "kernels/dense/matmul.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/patterns.h"
 
@@ -27,26 +28,27 @@ absl::Status FoldTransposes(Graph& graph) {
   std::vector<bool> taken(graph.nodes().size());
   for (const auto& node : graph.nodes()) {
     if (!IsTunedMatMul(*node) || !node->types[0].shape) continue;
-    Fusion fusion = Fusion::Of(node->attr("fusion"));
+    Transposes transposes;
     bool changed = false;
     for (const int i : {0, 1}) {
       const Node& source = *node->inputs[i].node;
       const std::optional<Dims> permutation = PermutationOf(source, /*keeping_last=*/i == 0);
       if (!permutation || taken[source.id]) continue;
-      (i == 0 ? fusion.permute_a : fusion.permute_b) = *permutation;
+      (i == 0 ? transposes.a : transposes.b) = *permutation;
       node->inputs[i] = source.inputs[0];
       changed = true;
     }
     // With shared weights, one tall product and a Transpose beat many short products.
     Node* reader = node->inputs[1].constant() == nullptr ? node->only_reader() : nullptr;
+    if (node->inputs.size() > Fusion::kAddend) reader = nullptr;
     if (const auto permutation = reader != nullptr ? PermutationOf(*reader, true) : std::nullopt) {
-      fusion.permute_result = *permutation;
+      transposes.result = *permutation;
       node->types = reader->types;
       graph.Replace(reader->output(), node->output());
       taken[reader->id] = changed = true;
     }
     if (!changed) continue;
-    node->attrs.Set("fusion", fusion.AsAttr());
+    node->attrs.Set("transposes", Attr::Native(std::make_shared<Transposes>(transposes)));
     graph.NoteEdit();
   }
   return absl::OkStatus();

@@ -153,7 +153,7 @@ absl::Status Fuse(Graph& graph, const Group& group) {
       absl::StrAppend(&label, i > 0 ? "+" : "", members[i]->label);
   }
   ASSIGN_OR_RETURN(Node * map, Substitute(graph, *members.back(), "_Map", std::move(inputs),
-                                          {{"program", Attr::Opaque(std::move(program))}}));
+                                          {{"program", Attr::Native(std::move(program))}}));
   map->label = std::move(label);
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "kernels/dense/fusion.h"
+#include "kernels/dense/matmul.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/patterns.h"
 
@@ -32,7 +33,7 @@ std::optional<Shape> ShapeForBroadcasting(const Node& node) {
 
 class Chain {
  public:
-  Chain(const Graph& graph, Node& head, const Shape& shape)
+  Chain(Graph& graph, Node& head, const Shape& shape)
       : graph_(graph),
         head_(head),
         last_(&head),
@@ -53,7 +54,7 @@ class Chain {
       if (reader->name != last_->name) absl::StrAppend(&head_.label, "+", reader->label);
       last_ = reader;
     }
-    if (last_ != &head_) head_.attrs.Set("fusion", fusion_.AsAttr());
+    if (last_ != &head_) head_.attrs.Set("fusion", Attr::Native(std::make_shared<Fusion>(fusion_)));
     return *last_;
   }
 
@@ -146,6 +147,16 @@ class Chain {
     if (clamped() || has_addend() || !x.shape() || x.shape() != other.shape() ||
         head_.Is("DepthwiseConv2dNative"))
       return false;
+    if (IsTunedMatMul(head_) && !Transposes::Of(head_.attr("transposes")).result.empty())
+      return false;
+    if (x.shape() != head_.types[0].shape) {
+      const Shape& own = *head_.types[0].shape;
+      Node* reshape = *graph_.Add(
+          "Reshape", {other, graph_.AddConstant(Value::Of({own.rank()}, own.dims()))}, {}, head_);
+      reshape->types = head_.types;
+      reshape->flags |= kReshapes;
+      other = reshape->output();
+    }
     head_.inputs.push_back(other);
     return true;
   }
@@ -157,7 +168,7 @@ class Chain {
     return true;
   }
 
-  const Graph& graph_;
+  Graph& graph_;
   Node& head_;
   Node* last_;
   Shape shape_;  // Of the tensor at the end of the chain.

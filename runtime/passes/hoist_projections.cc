@@ -28,10 +28,10 @@ absl::Status Hoist(Graph& graph, Node& loop, Node& product) {
   const Node origin{.name = product.name, .label = product.label, .guard = loop.guard};
   ASSIGN_OR_RETURN(Node * steps, graph.Add("EnsureShape", {source.inputs[0]},
                                            {{"shape", PartialShape(Shape{-1, -1, -1})}}, origin));
-  ASSIGN_OR_RETURN(Node * projected,
-                   graph.Add("BatchMatMulV2",
-                             {steps->output(), graph.AddConstant(*product.inputs[1].constant())},
-                             {{"adj_y", product.attr("transpose_b")}}, origin));
+  ASSIGN_OR_RETURN(
+      Node * projected,
+      graph.Add("BatchMatMulV2", {steps->output(), graph.CopyConstant(product.inputs[1])},
+                {{"adj_y", product.attr("transpose_b")}}, origin));
   loop.inputs.push_back(projected->output());
   loop.bodies[0]->AddInput({DType::kFloat32});
   const Port inside = body.AddInput({DType::kFloat32});

@@ -12,9 +12,7 @@
 namespace runnel::internal {
 namespace {
 
-const MapProgram& ProgramOf(const Node& map) {
-  return *static_cast<const MapProgram*>(map.attr("program").opaque.get());
-}
+const MapProgram& ProgramOf(const Node& map) { return *map.attr("program").As<MapProgram>(); }
 
 // The branches of one Concat.
 struct Branches {

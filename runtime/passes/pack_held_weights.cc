@@ -1,12 +1,12 @@
 // Large weights that only matrix products and convolutions read go into the GEMM's panels for good,
 // so that the model holds one copy of them and not two.
 //
-//   MatMul(x, w)   =>   MatMul(x, <w in panels>, in_panels)
+//   MatMul(x, w)   =>   MatMul(x, <w in panels>)
 
 #include <algorithm>
 
-#include "kernels/dense/fusion.h"
-#include "kernels/dense/held_weights.h"
+#include "kernels/dense/gemm.h"
+#include "kernels/held_weights.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/patterns.h"
 
@@ -25,18 +25,23 @@ bool TakesPanels(const Node* reader, Port weights) {
 }  // namespace
 
 absl::Status PackHeldWeights(Graph& graph, const Environment& environment) {
+  const Storage panels{.panel_width = Simd().panel_width};
+  const auto pack = [&](const Value& plain) -> absl::StatusOr<Value> {
+    const Shape& shape = plain.shape();
+    ASSIGN_OR_RETURN(Value packed, Value::Allocate(DType::kFloat32, shape, environment.allocator));
+    PackMatrix({plain.data<float>(), shape.back(), 1}, shape.outer(), shape.back(),
+               packed.data<float>(), Threads(environment.pool));
+    return packed;
+  };
   for (const auto& node : graph.nodes()) {
     const Attr* held = node->op == nullptr ? node->attrs.Find("value") : nullptr;
     const auto takes = [&](const Node* reader) { return TakesPanels(reader, node->output()); };
-    if (held == nullptr || held->opaque == nullptr || !std::ranges::all_of(node->readers, takes))
+    if (held == nullptr || !held->Holds<HeldWeights>() ||
+        node->value.shape().back() % panels.panel_width != 0 ||
+        !std::ranges::all_of(node->readers, takes))
       continue;
-    ASSIGN_OR_RETURN(node->value,
-                     static_cast<const HeldWeights*>(held->opaque.get())->Panels(environment));
-    for (Node* reader : node->readers) {
-      Fusion fusion = Fusion::Of(reader->attr("fusion"));
-      fusion.in_panels = true;
-      reader->attrs.Set("fusion", fusion.AsAttr());
-    }
+    ASSIGN_OR_RETURN(node->value, held->As<HeldWeights>()->In(panels, pack));
+    node->types[0].storage = panels;
   }
   return absl::OkStatus();
 }

@@ -66,8 +66,7 @@ bool WorksByRows(const Node& node) {
     return node.inputs[1].constant() != nullptr && !node.Is("Conv3D") && !MayBeWinograd(node);
   if (!IsTunedMatMul(node) || !node.Is("MatMul") || node.inputs[1].constant() == nullptr)
     return false;
-  const Fusion fusion = Fusion::Of(node.attr("fusion"));
-  return fusion.permute_a.empty() && fusion.permute_result.empty();
+  return Transposes::Of(node.attr("transposes")).empty();
 }
 
 // A stage that reads `previous`, if any, and whose other inputs are appended to `inputs`.
@@ -230,7 +229,7 @@ class Slicer {
 
   absl::Status Fuse(std::span<const Link> links, const Proposal& proposal) {
     Node& last = *links.back().node;
-    const Attrs attrs = {{"chain", Attr::Opaque(std::make_shared<Chain>(proposal.chain))}};
+    const Attrs attrs = {{"chain", Attr::Native(std::make_shared<Chain>(proposal.chain))}};
     ASSIGN_OR_RETURN(Node * fused, graph_.Add(ChainOp(), proposal.inputs, attrs, last));
     fused->types = last.types;
     fused->label = absl::StrJoin(

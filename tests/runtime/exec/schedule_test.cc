@@ -81,20 +81,25 @@ TEST(Schedule, OrdersDependenciesAndSharesMemoryOnlyBetweenOrderedJobs) {
   }
 }
 
+struct Meeting {
+  static constexpr std::string_view kAttrType = "Meeting";
+
+  mutable std::latch latch{2};
+};
+
 // An op that ends only once another instance of it has started.
 absl::StatusOr<Kernel> Meet(OpBuilder& op) {
   op.Output(0, {});
   op.Cost(kMillisecond);
-  return [latch = std::const_pointer_cast<std::latch>(op.Opaque<std::latch>("latch"))](
-             const Call& call) {
-    latch->arrive_and_wait();
+  return [meeting = op.attr("meeting").As<Meeting>()](const Call& call) {
+    meeting->latch.arrive_and_wait();
     *call.out<float>(0) = *call.in<float>(0) + 1;
   };
 }
 
 TEST(TaskRunner, RunsIndependentBranchesAtOnce) {
-  const Op meet({"Meet", "x: float32 -> y: float32; latch: opaque", Meet});
-  const Attrs attrs = {{"latch", Attr::Opaque(std::make_shared<std::latch>(2))}};
+  const Op meet({"Meet", "x: float32 -> y: float32; meeting: native(Meeting)", Meet});
+  const Attrs attrs = {{"meeting", Attr::Native(std::make_shared<Meeting>())}};
   Graph graph;
   const Port x = graph.AddInput({DType::kFloat32});
   for (int branch = 0; branch < 2; ++branch)
