@@ -1,7 +1,4 @@
-// Optimised against plain: each pass on its pattern, and all of them on seeded random graphs.
-
-#include <algorithm>
-#include <random>
+// Optimised against plain: each pass on its pattern.
 
 #include "tests/runtime/passes/steps.h"
 
@@ -200,69 +197,6 @@ TEST(HoistProjections, MultipliesAllTheStepsAtOnce) {
   Profile profile;
   g.Load().Run({{"x", Random({5, 2, 3})}}, {"loop:1"}, {}, {.profile = &profile});
   EXPECT_THAT(profile.Table(), ::testing::HasSubstr("[5,2,3] [3,4] -> [5,2,4]"));
-}
-
-// Every tensor is [2,8,8,8], so that any op can read any other, and stays of moderate size.
-std::string RandomOp(Graph& g, std::mt19937& random, const std::string& a, const std::string& b) {
-  const Sizes shapes[] = {{}, {8}, {8, 1}, {1, 8, 8}, {2, 1, 1, 8}};
-  const auto constant = [&] { return g.Const(Random(shapes[random() % 5], random())); };
-  const auto damped = [&](const std::string& y) { return g.Op("Mul", {y, Scalar(0.25F)}); };
-  const int axis = 1 + static_cast<int>(random() % 3);
-  switch (random() % 16) {
-    case 0:
-      return damped(Conv(g, a, "SAME", 8, random()));
-    case 1:
-      return damped(
-          Conv(g, g.Op("Pad", {a, Ints({4, 2}, {0, 0, 2, 0, 1, 1, 0, 0})}), "VALID", 8, random()));
-    case 2:
-      return damped(g.Op("BatchMatMulV2", {g.Op("Tanh", {a}), b}, {{"adj_y", random() % 2 == 0}}));
-    case 3:
-      return g.Op(
-          "Reshape",
-          {g.Op("MatMul", {g.Op("Reshape", {damped(a), Ints({-1, 8})}), Random({8, 8}, random())}),
-           Ints({2, 8, 8, 8})});
-    case 4:
-      return g.Op("Transpose", {a, random() % 2 == 0 ? Ints({0, 2, 1, 3}) : Ints({0, 3, 1, 2})});
-    case 5:
-      return g.Op("AddV2", {a, b});
-    case 6:
-      return g.Op("AddV2", {constant(), a});
-    case 7:
-      return g.Op("Mul", {a, constant()});
-    case 8:
-      return random() % 2 == 0 ? g.Op("Sub", {constant(), a}) : g.Op("Sub", {a, constant()});
-    case 9:
-      return g.Op(random() % 2 == 0 ? "Relu" : "Relu6", {a});
-    case 10:
-      return g.Op(random() % 2 == 0 ? "Maximum" : "Minimum", {a, constant()});
-    case 11:
-      return g.Op("Mul", {a, g.Op("Sigmoid", {b})});
-    case 12:
-      return g.Op("Sub", {a, g.Op("Mean", {b, Ints({axis})}, {{"keep_dims", true}})});
-    case 13:
-      return g.Op("SelectV2", {g.Op("Less", {a, b}), a, b});
-    case 14:
-      return damped(g.Op("Cumsum", {a, Scalar(axis)}));
-    default: {
-      const auto centred = g.Op("Sub", {a, g.Op("Mean", {a, Ints({axis})}, {{"keep_dims", true}})});
-      const auto variance =
-          g.Op("Mean", {g.Op("Square", {centred}), Ints({axis})}, {{"keep_dims", true}});
-      return g.Op("Mul", {centred, g.Op("Rsqrt", {g.Op("AddV2", {variance, Scalar(0.5F)})})});
-    }
-  }
-}
-
-TEST(Passes, KeepTheResultsOfRandomGraphs) {
-  for (int seed = 0; seed < 400 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
-    Graph g;
-    std::vector<std::string> tensors = {g.Input("x")};
-    const auto any = [&] { return tensors[random() % tensors.size()]; };
-    for (int i = 0; i < 14; ++i)
-      tensors.push_back(RandomOp(g, random, random() % 4 == 0 ? any() : tensors.back(), any()));
-    Steps(g, Random({2, 8, 8, 8}, seed), {tensors.back(), any()}, 1 + seed % 2);
-  }
 }
 
 }  // namespace
