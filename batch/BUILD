@@ -35,8 +35,8 @@ runnel_library(
         ],
     ),
     implementation_deps = [
-        "//kernels/train",
         "//runtime",
+        "//runtime/passes:share_gradients",
     ],
     precompiled = "kernels",
     deps = [

@@ -66,7 +66,7 @@ class Trainer {
       : task_(task),
         options_(options),
         session_(*internal::SessionAccess::Get(task.session)),
-        replicas_(task.peers) {}
+        replicas_(std::make_shared<Replicas>(task.peers)) {}
 
   bool Train() {
     if (task_.data.size() == 0) io::Refuse("the data has no samples");
@@ -132,9 +132,10 @@ class Trainer {
   void Prepare() {
     Endpoint::Rewrite rewrite;
     if (task_.peers.size() > 1) {
-      replicas_.Broadcast(session_);
+      replicas_->Broadcast(session_);
       rewrite = [this](internal::Graph& graph) {
-        return replicas_.Rewrite(graph, static_cast<int>(task_.data.inputs().size()));
+        return internal::ShareGradients(graph, session_.environment(),
+                                        static_cast<int>(task_.data.inputs().size()), replicas_);
       };
     }
     step_ = Unwrap(Endpoint::Make(session_, task_.Spec(Fetches(), options_.targets),
@@ -182,7 +183,7 @@ class Trainer {
       task_.peers.Sum(all);
       stopped_ = all[1] > 0;
       if (stopped_) break;
-      replicas_.set_weight(own / all[0]);
+      replicas_->set_weight(own / all[0]);
       if (const absl::Status status = step_->Run(inputs.Next(), outputs, task_.run); !status.ok())
         Blame(batch, status);
       if (!outputs.empty() && own > 0) loss = {loss[0] + own * MeanOf(outputs[0]), loss[1] + own};
@@ -209,7 +210,7 @@ class Trainer {
   const Task& task_;
   const TrainOptions& options_;
   internal::SessionState& session_;
-  Replicas replicas_;
+  const std::shared_ptr<Replicas> replicas_;
   std::shared_ptr<Endpoint> step_;
   Position position_;
   Clock::time_point saved_at_ = Clock::now();

@@ -176,7 +176,10 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     if (dtype(i) == DType::kString && std::ranges::any_of(graph.inputs[i]->readers, ReadsFile))
       compiled->paths.push_back(i);
   }
-  if (rewrite_) RETURN_IF_ERROR(rewrite_(graph));
+  if (rewrite_) {
+    RETURN_IF_ERROR(rewrite_(graph));
+    ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
+  }
   ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), 0, environment));
   return compiled;
 }
@@ -215,6 +218,12 @@ absl::Status Endpoint::Run(std::span<const Tensor> inputs, std::vector<Tensor>& 
   if (compiled->variables.writes) session_.writes().fetch_add(1, std::memory_order_release);
   reclaimer.AfterRun();
   return status;
+}
+
+absl::StatusOr<Program::PlanPtr> Endpoint::PlanOfRun(std::span<const Tensor> inputs) {
+  RETURN_IF_ERROR(CheckFeeds(inputs));
+  ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return inputs[i].dtype(); }));
+  return PlanFor(*compiled->program, inputs);
 }
 
 absl::StatusOr<std::vector<TensorType>> Endpoint::OutputTypes(std::span<const TensorType> inputs) {

@@ -37,6 +37,9 @@ class Endpoint {
   absl::Status Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
                    const RunOptions& options);
 
+  // The Plan that Run() would use.
+  absl::StatusOr<Program::PlanPtr> PlanOfRun(std::span<const Tensor> inputs);
+
   // What is known of the fetches for feeds of these types.
   absl::StatusOr<std::vector<TensorType>> OutputTypes(std::span<const TensorType> inputs);
 

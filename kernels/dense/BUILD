@@ -41,6 +41,7 @@ runnel_library(
     deps = [
         ":problems",
         "//kernels:environment",
+        "//kernels/math:vectorized",
         "//kernels/nn",
     ],
 )

@@ -4,27 +4,13 @@
 
 #include "kernels/dense/tuned.h"
 #include "kernels/engine/loop_nest.h"
+#include "kernels/math/vectorized.h"
 
 namespace runnel::internal {
 namespace {
 
 // A few temporaries of this size fit L1 beside the operands, and dispatch is 2% of an instruction.
 constexpr int64_t kTileFloats = 1024;
-
-double NanosecondsPerVector(MapOp op) {
-  switch (op) {
-    case MapOp::kElu:
-    case MapOp::kErf:
-    case MapOp::kErfc:
-    case MapOp::kExp:
-    case MapOp::kLog:
-    case MapOp::kSigmoid:
-    case MapOp::kTanh:
-      return 5;
-    default:
-      return 1;
-  }
-}
 
 // Walks the output in 2-D tiles, over its dimensions merged as far as broadcasting allows.
 class Mapper {
@@ -58,7 +44,7 @@ class Mapper {
     down_ = CeilDiv(loops_[1].size, rows_);
     tiles_ = across_ * down_ * (shape.size() / (loops_[0].size * loops_[1].size));
     for (const MapInstruction& instruction : program_->code) {
-      tile_cost_ += NanosecondsPerVector(instruction.op) *
+      tile_cost_ += VectorFunctions()[instruction.function].nanoseconds *
                     static_cast<double>(rows_ * (1 + CeilDiv(columns_, simd_->lanes)));
     }
   }
@@ -133,12 +119,12 @@ absl::Status CheckStrictSelects(const OpBuilder& op, const MapProgram& program) 
   std::vector<Shape> shapes(op.input_count() + 1 + program.temporaries);
   for (int i = 0; i < op.input_count(); ++i) shapes[i] = op.shape(i);
   for (size_t i = 0; i < program.code.size(); ++i) {
-    const auto& [kind, out, a, b, c] = program.code[i];
+    const auto& [function, out, a, b, c] = program.code[i];
+    const int operands = VectorFunctions()[function].operands;
     if (program.strict[i] && shapes[b] != shapes[c])
       return Invalid("t is ", shapes[b], " but e is ", shapes[c]);
-    ASSIGN_OR_RETURN(const Shape first_two,
-                     Broadcast(shapes[a], shapes[kind < MapOp::kAdd ? a : b]));
-    ASSIGN_OR_RETURN(shapes[out], Broadcast(first_two, shapes[kind == MapOp::kSelect ? c : a]));
+    ASSIGN_OR_RETURN(const Shape first_two, Broadcast(shapes[a], shapes[operands > 1 ? b : a]));
+    ASSIGN_OR_RETURN(shapes[out], Broadcast(first_two, shapes[operands > 2 ? c : a]));
   }
   return absl::OkStatus();
 }
@@ -163,6 +149,18 @@ constexpr OpDef kOps[] = {
     {"_Map", "inputs: N * float32 -> output: float32; program: native(MapProgram)", Map}};
 
 }  // namespace
+
+std::string MapProgram::ToString() const {
+  std::string text;
+  for (const auto& [function, out, a, b, c] : code) {
+    const VectorFunction& called = VectorFunctions()[function];
+    absl::StrAppend(&text, text.empty() ? "r" : "; r", int{out}, "=", called.op, "(r", int{a});
+    if (called.operands > 1) absl::StrAppend(&text, ",r", int{b});
+    if (called.operands > 2) absl::StrAppend(&text, ",r", int{c});
+    text += ')';
+  }
+  return text;
+}
 
 OpTable MapOps() { return kOps; }
 

@@ -2,6 +2,7 @@
 #define RUNNEL_KERNELS_DENSE_MAP_H_
 
 #include <bitset>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct MapProgram {
   int temporaries = 0;
   // The instructions that stand for Select, whose branches may not broadcast against each other.
   std::bitset<kMaxInstructions> strict;
+
+  std::string ToString() const;
 
   friend bool operator==(const MapProgram&, const MapProgram&) = default;
 };

@@ -1,5 +1,4 @@
-// The float32 reductions that the passes put in place of the general ones. A pass has checked their
-// attributes against the shapes.
+// The float32 reductions that the passes put in place of the general ones.
 
 #include <algorithm>
 
@@ -16,11 +15,15 @@ absl::StatusOr<Kernel> Reduce(OpBuilder& op) {
   const auto kind = static_cast<ReduceOp>(op.Int("kind"));
   const int64_t count = op.Int("count");
   const int64_t inner = op.Int("inner");
-  const int64_t results = op.shape(0).size() / count;
+  const Shape& shape = *op.attr("shape").AsShape();
+  const int64_t results = shape.size();
+  if (results * count != op.shape(0).size() || results % inner != 0)
+    return Invalid(op.shape(0), " does not reduce to ", shape, " by ", count, " terms ", inner,
+                   " apart");
   const float divisor = op.Bool("average") ? static_cast<float>(count) : 1;
   const double each =
       kElementNanoseconds * static_cast<double>(count) + (inner == 1 ? kRowNanoseconds : 0);
-  op.Output(0, *op.attr("shape").shapes[0]);
+  op.Output(0, shape);
   op.ParallelCost(each * static_cast<double>(results));
   if (inner == 1) {
     return [=](const Call& call) {
@@ -49,8 +52,12 @@ absl::StatusOr<Kernel> Reduce(OpBuilder& op) {
 absl::StatusOr<Kernel> LayerNorm(OpBuilder& op) {
   const int64_t columns = op.shape(1).size();
   const int64_t rows = op.shape(0).size() / columns;
+  const Shape& shape = *op.attr("shape").AsShape();
+  if (op.shape(2) != op.shape(1) || rows * columns != op.shape(0).size() ||
+      shape.size() != op.shape(0).size())
+    return Invalid(op.shape(0), " and ", shape, " are not both rows of ", op.shape(1));
   const double each = 3 * (kRowNanoseconds + kElementNanoseconds * static_cast<double>(columns));
-  op.Output(0, *op.attr("shape").shapes[0], MayOverwrite(0));
+  op.Output(0, shape, MayOverwrite(0));
   op.ParallelCost(each * static_cast<double>(rows));
   return [=, epsilon = op.Float("epsilon")](const Call& call) {
     call.ParallelFor(rows, each, [&](int64_t begin, int64_t end) {

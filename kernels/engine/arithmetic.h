@@ -1,20 +1,22 @@
-// Arithmetic on single elements that is defined for every operand.
+// Arithmetic on single elements that is defined for every operand. The leaf loops use it on
+// vectors.
 
 #ifndef RUNNEL_KERNELS_ENGINE_ARITHMETIC_H_
 #define RUNNEL_KERNELS_ENGINE_ARITHMETIC_H_
 
 #include <cmath>
 #include <complex>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
-#include "core/dtype.h"
+#include "runnel/dtype.h"
 
 namespace runnel::internal {
 
 template <class T>
-concept Complex = std::is_same_v<T, Complex64> || std::is_same_v<T, Complex128>;
+concept Complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
 template <class T>
 concept Half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 

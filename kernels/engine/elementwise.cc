@@ -1,5 +1,7 @@
 #include "kernels/engine/elementwise.h"
 
+#include <algorithm>
+
 namespace runnel::internal {
 namespace {
 
@@ -53,6 +55,22 @@ absl::StatusOr<Kernel> Elementwise(OpBuilder& op, ElementLoop loop, float attrib
         loop(run);
       });
     });
+  };
+}
+
+absl::StatusOr<Kernel> Guarded(OpBuilder& op, ElementLoop loop, const Requirement& allows) {
+  ASSIGN_OR_RETURN(Kernel kernel, Elementwise(op, loop));
+  using Scan = bool (*)(const Call&, int64_t, const Requirement&);
+  const auto passes = Dispatch(kIntegers, op.dtype(1), []<class T>() -> absl::StatusOr<Scan> {
+    return [](const Call& call, int64_t count, const Requirement& allowed) {
+      return std::all_of(call.in<T>(1), call.in<T>(1) + count,
+                         [&](T y) { return y > 0 || (y == 0 ? allowed.zero : allowed.negative); });
+    };
+  });
+  if (!passes.ok()) return kernel;  // Not an integer.
+  return [kernel = std::move(kernel), passes = *passes, count = op.shape(1).size(),
+          allows](const Call& call) {
+    return passes(call, count, allows) ? kernel(call) : Invalid(allows.complaint);
   };
 }
 

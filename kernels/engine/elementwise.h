@@ -1,7 +1,7 @@
 // The engine of the ops that map broadcast inputs to an output, element by element. All that is
 // compiled for an op and a type is one loop:
 //
-//   {"Sub", "x: T, y: T -> z: T; T: number", Binary<kFloats + kIntegers, kSubtract>, kWidenHalves}
+//   {"BitwiseOr", "x: T, y: T -> z: T; T: int", Binary<kIntegers, std::bit_or{}>}
 
 #ifndef RUNNEL_KERNELS_ENGINE_ELEMENTWISE_H_
 #define RUNNEL_KERNELS_ENGINE_ELEMENTWISE_H_
@@ -28,6 +28,22 @@ using ElementLoop = void (*)(const ElementRun&);
 
 // Declares the output of an op whose inputs, up to three, all broadcast together.
 absl::StatusOr<Kernel> Elementwise(OpBuilder& op, ElementLoop loop, float attribute = 0);
+
+// What an integer op requires of each element of its second input.
+struct Requirement {
+  bool zero;
+  bool negative;
+  const char* complaint;
+};
+inline constexpr Requirement kDivisor = {
+    .zero = false, .negative = true, .complaint = "integer division by zero"};
+inline constexpr Requirement kExponent = {
+    .zero = true,
+    .negative = false,
+    .complaint = "an integer cannot be raised to a negative power"};
+
+// Elementwise(), with a kernel that first checks the second input if that holds integers.
+absl::StatusOr<Kernel> Guarded(OpBuilder& op, ElementLoop loop, const Requirement& allows);
 
 // Fails unless all the op's inputs have one shape.
 absl::Status ExpectSameShapes(const OpBuilder& op);

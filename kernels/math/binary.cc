@@ -1,4 +1,4 @@
-// Elementwise arithmetic on two or more tensors.
+// Elementwise arithmetic on two or more tensors that has no vector form.
 
 #include <algorithm>
 #include <cmath>
@@ -9,8 +9,6 @@ namespace runnel::internal {
 namespace {
 
 constexpr auto kReals = kFloats + kIntegers;
-constexpr auto kFields = kFloats + kComplexes;
-constexpr auto kNumbers = kReals + kComplexes;
 
 // The remainder with the sign of x.
 constexpr auto kTruncateMod = []<class T>(T x, T y) -> T {
@@ -43,31 +41,6 @@ constexpr auto kFloorDiv = []<class T>(T x, T y) -> T {
   }
 };
 
-constexpr auto kPower = []<class T>(T x, T y) -> T {
-  if constexpr (std::is_integral_v<T>) {
-    T power = 1;
-    for (; y > 0; y /= 2, x = kMultiply(x, x)) {
-      if (y % 2 == 1) power = kMultiply(power, x);
-    }
-    return power;
-  } else {
-    return y == T{0} ? T{1} : std::pow(x, y);
-  }
-};
-
-constexpr auto kSquaredDifference = [](auto x, auto y) {
-  const auto difference = kSubtract(x, y);
-  return kMultiply(kConjugate(difference), difference);
-};
-
-constexpr auto kXlog1py = []<class T>(T x, T y) {
-  if constexpr (Complex<T>) {
-    return x == T{0} ? x : x * std::log(y + T{1});
-  } else {
-    return x == 0 ? x : x * std::log1p(y);
-  }
-};
-
 template <class T>
 T ShiftCount(T count) {
   return std::clamp<T>(count, 0, 8 * sizeof(T) - 1);
@@ -78,43 +51,9 @@ constexpr auto kLeftShift = []<class T>(T x, T y) {
 };
 constexpr auto kRightShift = [](auto x, auto y) { return x >> ShiftCount(y); };
 
-// What an integer op requires of each element of its second input.
-struct Requirement {
-  bool zero;
-  bool negative;
-  const char* complaint;
-};
-constexpr Requirement kDivisor = {
-    .zero = false, .negative = true, .complaint = "integer division by zero"};
-constexpr Requirement kExponent = {.zero = true,
-                                   .negative = false,
-                                   .complaint = "an integer cannot be raised to a negative power"};
-
-absl::StatusOr<Kernel> Guarded(OpBuilder& op, ElementLoop loop, const Requirement& allows) {
-  ASSIGN_OR_RETURN(Kernel kernel, Elementwise(op, loop));
-  using Scan = bool (*)(const Call&, int64_t, const Requirement&);
-  const auto passes = Dispatch(kIntegers, op.dtype(1), []<class T>() -> absl::StatusOr<Scan> {
-    return [](const Call& call, int64_t count, const Requirement& allowed) {
-      return std::all_of(call.in<T>(1), call.in<T>(1) + count,
-                         [&](T y) { return y > 0 || (y == 0 ? allowed.zero : allowed.negative); });
-    };
-  });
-  if (!passes.ok()) return kernel;  // Not an integer.
-  return [kernel = std::move(kernel), passes = *passes, count = op.shape(1).size(),
-          allows](const Call& call) {
-    return passes(call, count, allows) ? kernel(call) : Invalid(allows.complaint);
-  };
-}
-
-template <auto types, auto f, const Requirement& allows = kDivisor>
-absl::StatusOr<Kernel> Checked(OpBuilder& op) {
-  return Guarded(op, FindBinaryLoop<f>(types, op.dtype(0)), allows);
-}
-
-absl::StatusOr<Kernel> Add(OpBuilder& op) {
-  if (op.dtype(0) != DType::kString) return Binary<kNumbers, kAdd>(op);
-  return Binary<Types<std::string>{},
-                [](const std::string& x, const std::string& y) { return x + y; }>(op);
+template <auto types, auto f>
+absl::StatusOr<Kernel> Dividing(OpBuilder& op) {
+  return Guarded(op, FindBinaryLoop<f>(types, op.dtype(0)), kDivisor);
 }
 
 absl::StatusOr<Kernel> MakeComplex(OpBuilder& op) {
@@ -146,43 +85,21 @@ absl::StatusOr<Kernel> ClipByValue(OpBuilder& op) {
   return op.Expand(std::move(e), {clipped});
 }
 
-constexpr std::string_view kOfNumbers = "x: T, y: T -> z: T; T: number";
 constexpr std::string_view kOfReals = "x: T, y: T -> z: T; T: real";
-constexpr std::string_view kOfFields = "x: T, y: T -> z: T; T: float|complex";
 constexpr std::string_view kOfIntegers = "x: T, y: T -> z: T; T: int";
 
 constexpr OpDef kOps[] = {
-    {"Add", "x: T, y: T -> z: T; T: number|string", Add, kWidenHalves},
-    {"AddV2", kOfNumbers, Add, kWidenHalves},
     {"AddN", "inputs: N * T -> sum: T; T: number", AddN, kWidenHalves},
     {"AccumulateNV2", "inputs: N * T -> sum: T; T: number", AddN, kWidenHalves},
-    {"Sub", kOfNumbers, Binary<kNumbers, kSubtract>, kWidenHalves},
-    {"Mul", kOfNumbers, Binary<kNumbers, kMultiply>, kWidenHalves},
-    {"SquaredDifference", kOfNumbers, Binary<kNumbers, kSquaredDifference>, kWidenHalves},
-    {"Pow", kOfNumbers, Checked<kNumbers, kPower, kExponent>, kWidenHalves},
-    {"Maximum", kOfReals, Binary<kReals, kMaximum>, kWidenHalves},
-    {"Minimum", kOfReals, Binary<kReals, kMinimum>, kWidenHalves},
     {"ClipByValue", "t: T, clip_value_min: T, clip_value_max: T -> output: T; T: real", ClipByValue,
      kWidenHalves},
 
-    {"Div", kOfNumbers, Checked<kNumbers, kDivide>, kWidenHalves},
-    {"RealDiv", kOfNumbers, Checked<kNumbers, kDivide>, kWidenHalves},
-    {"FloorDiv", kOfReals, Checked<kReals, kFloorDiv>, kWidenHalves},
-    {"FloorMod", kOfReals, Checked<kReals, kFloorMod>, kWidenHalves},
-    {"TruncateDiv", kOfReals, Checked<kReals, kTruncateDiv>, kWidenHalves},
-    {"TruncateMod", kOfReals, Checked<kReals, kTruncateMod>, kWidenHalves},
-    {"Mod", kOfReals, Checked<kReals, kTruncateMod>, kWidenHalves},
+    {"FloorDiv", kOfReals, Dividing<kReals, kFloorDiv>, kWidenHalves},
+    {"FloorMod", kOfReals, Dividing<kReals, kFloorMod>, kWidenHalves},
+    {"TruncateDiv", kOfReals, Dividing<kReals, kTruncateDiv>, kWidenHalves},
+    {"TruncateMod", kOfReals, Dividing<kReals, kTruncateMod>, kWidenHalves},
+    {"Mod", kOfReals, Dividing<kReals, kTruncateMod>, kWidenHalves},
 
-    {"DivNoNan", kOfFields,
-     Binary<kFields, []<class T>(T x, T y) { return y == T{0} ? T{0} : x / y; }>, kWidenHalves},
-    {"MulNoNan", kOfFields,
-     Binary<kFields, []<class T>(T x, T y) { return y == T{0} ? T{0} : x * y; }>, kWidenHalves},
-    {"Xdivy", kOfFields, Binary<kFields, []<class T>(T x, T y) { return x == T{0} ? x : x / y; }>,
-     kWidenHalves},
-    {"Xlogy", kOfFields,
-     Binary<kFields, []<class T>(T x, T y) { return x == T{0} ? x : x * std::log(y); }>,
-     kWidenHalves},
-    {"Xlog1py", kOfFields, Binary<kFields, kXlog1py>, kWidenHalves},
     {"Atan2", "y: T, x: T -> z: T; T: float",
      Binary<kFloats, [](auto y, auto x) { return std::atan2(y, x); }>, kWidenHalves},
     {"Complex", "real: T, imag: T -> out: Tout; T: float32|float64, Tout: complex = complex64",

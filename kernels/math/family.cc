@@ -11,10 +11,11 @@ OpTable SegmentOps();
 OpTable SequenceOps();
 OpTable UnaryOps();
 OpTable UniqueOps();
+OpTable VectorizedOps();
 
 std::vector<OpTable> MathFamily() {
   return {BinaryOps(),  CastOps(),     LogicOps(), ReductionOps(), SearchOps(),
-          SegmentOps(), SequenceOps(), UnaryOps(), UniqueOps()};
+          SegmentOps(), SequenceOps(), UnaryOps(), UniqueOps(),    VectorizedOps()};
 }
 
 }  // namespace runnel::internal

@@ -1,4 +1,4 @@
-// Comparisons, and choosing by their results.
+// Truth values, and choosing by them.
 
 #include <algorithm>
 #include <cmath>
@@ -10,18 +10,7 @@
 namespace runnel::internal {
 namespace {
 
-constexpr auto kReals = kFloats + kIntegers;
 constexpr Types<bool> kBool;
-
-template <bool kEqual>
-absl::StatusOr<Kernel> Equality(OpBuilder& op) {
-  if (!op.Bool("incompatible_shape_error") && !Broadcast(op.shape(0), op.shape(1)).ok()) {
-    op.Known(0, Value::Scalar(!kEqual));
-    return Kernel();
-  }
-  return Binary<kReals + kComplexes + kBool + Types<std::string>(),
-                [](const auto& x, const auto& y) { return (x == y) == kEqual; }>(op);
-}
 
 absl::StatusOr<Kernel> ApproximateEqual(OpBuilder& op) {
   RETURN_IF_ERROR(ExpectSameShapes(op));
@@ -91,22 +80,13 @@ absl::StatusOr<Kernel> CheckNumerics(OpBuilder& op) {
   });
 }
 
-constexpr std::string_view kOrder = "x: T, y: T -> z: bool; T: real";
-constexpr std::string_view kEquality =
-    "x: T, y: T -> z: bool; T: number|bool|string, incompatible_shape_error: b = true";
 constexpr std::string_view kConnective = "x: bool, y: bool -> z: bool";
 constexpr std::string_view kSelect =
     "condition: bool, t: T, e: T -> output: T; T: number|bool|string|quantized";
 
 constexpr OpDef kOps[] = {
-    {"Equal", kEquality, Equality<true>, kWidenHalves},
-    {"NotEqual", kEquality, Equality<false>, kWidenHalves},
     {"ApproximateEqual", "x: T, y: T -> z: bool; T: float, tolerance: f = 1e-5", ApproximateEqual,
      kWidenHalves},
-    {"Less", kOrder, Binary<kReals, std::less{}>, kWidenHalves},
-    {"LessEqual", kOrder, Binary<kReals, std::less_equal{}>, kWidenHalves},
-    {"Greater", kOrder, Binary<kReals, std::greater{}>, kWidenHalves},
-    {"GreaterEqual", kOrder, Binary<kReals, std::greater_equal{}>, kWidenHalves},
     {"LogicalAnd", kConnective, Binary<kBool, std::logical_and{}>},
     {"LogicalOr", kConnective, Binary<kBool, std::logical_or{}>},
     {"Select", kSelect, Select},

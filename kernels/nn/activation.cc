@@ -1,29 +1,18 @@
-// Activation functions and their gradients.
+// The gradients of activation functions. Those themselves are in kernels/simd/functions.h.
 
 #include <array>
 #include <cmath>
 
+#include "kernels/engine/activation_constants.h"
 #include "kernels/engine/elementwise.h"
 
 namespace runnel::internal {
 namespace {
 
-// The constants that make Selu self-normalising.
-constexpr double kSeluScale = 1.0507009873554805;
-constexpr double kSeluScaleAlpha = 1.7580993408473769;
-
-constexpr auto kRelu = []<class T>(T x) { return kMaximum(x, T{0}); };
-constexpr auto kRelu6 = []<class T>(T x) { return kMinimum(kRelu(x), T{6}); };
-constexpr auto kElu = [](auto x) { return x < 0 ? std::expm1(x) : x; };
-constexpr auto kSelu = [](auto x) {
-  return x < 0 ? kSeluScaleAlpha * std::expm1(x) : kSeluScale * x;
-};
-constexpr auto kSoftplus = [](auto x) { return kRelu(x) + std::log1p(std::exp(-std::abs(x))); };
-constexpr auto kSoftsign = [](auto x) { return x / (1 + std::abs(x)); };
-
 absl::StatusOr<Kernel> LeakyRelu(OpBuilder& op) {
-  constexpr auto kLeaky = [](auto x, auto alpha) { return x > 0 ? x : alpha * x; };
-  return Elementwise(op, FindUnaryLoop<kLeaky>(kFloats, op.dtype(0)), op.Float("alpha"));
+  Expansion e;
+  const auto y = e.Op("_PRelu", {Expansion::Input(0), e.Number(op.dtype(0), op.Float("alpha"))});
+  return op.Expand(std::move(e), {y});
 }
 
 // `condition ? a : b` with no branch, which the signs of activations would mispredict half the
@@ -67,21 +56,13 @@ absl::StatusOr<Kernel> LeakyReluGrad(OpBuilder& op) {
 constexpr auto kReals = kFloats + kIntegers;
 constexpr auto kFields = kFloats + kComplexes;
 
-constexpr std::string_view kOfReal = "features: T -> activations: T; T: real";
-constexpr std::string_view kOfFloat = "features: T -> activations: T; T: float";
 constexpr std::string_view kRealBackprop = "gradients: T, features: T -> backprops: T; T: real";
 constexpr std::string_view kBackprop = "gradients: T, features: T -> backprops: T; T: float";
 constexpr std::string_view kFromOutput = "y: T, dy: T -> z: T; T: float|complex";
 
 constexpr OpDef kOps[] = {
-    {"Relu", kOfReal, Unary<kReals, kRelu>, kWidenHalves},
-    {"Relu6", kOfReal, Unary<kReals, kRelu6>, kWidenHalves},
     {"LeakyRelu", "features: T -> activations: T; T: float, alpha: f = 0.2", LeakyRelu,
-     kWidenHalves},
-    {"Elu", kOfFloat, Unary<kFloats, kElu>, kWidenHalves},
-    {"Selu", kOfFloat, Unary<kFloats, kSelu>, kWidenHalves},
-    {"Softplus", kOfFloat, Unary<kFloats, kSoftplus>, kWidenHalves},
-    {"Softsign", kOfFloat, Unary<kFloats, kSoftsign>, kWidenHalves},
+     kWidenHalves | kAnyShape},
 
     {"ReluGrad", kRealBackprop, Gradient<kReals, kReluGrad>, kWidenHalves},
     {"Relu6Grad", kRealBackprop, Gradient<kReals, kRelu6Grad>, kWidenHalves},

@@ -6,6 +6,21 @@ INSTRUCTION_SETS = {
     "sse42": ["-march=x86-64-v2"],
 }
 
+FUNCTIONS = [
+    "functions.h",
+    "math.h",
+]
+
+runnel_library(
+    name = "functions",
+    hdrs = FUNCTIONS,
+    visibility = ["//kernels/math:__pkg__"],
+    deps = [
+        "//kernels/engine:arithmetic",
+        "@runnel_deps//:eigen",
+    ],
+)
+
 # The leaf loops, once for each instruction set. Each copy has a namespace of its own, and so has
 # its Eigen, so that the linker never merges two.
 [
@@ -16,7 +31,7 @@ INSTRUCTION_SETS = {
                 "*.cc",
                 "*.h",
             ],
-            exclude = ["simd.cc"],
+            exclude = ["simd.cc"] + FUNCTIONS,
         ),
         copts = flags + [
             "-DEigen=eigen_" + isa,
@@ -26,9 +41,11 @@ INSTRUCTION_SETS = {
             "-mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec",
             # GCC 12 trips on its own AVX-512 header.
             "-Wno-uninitialized",
+            # Eigen names its vector types with an attribute that templates drop.
+            "-Wno-ignored-attributes",
         ],
+        implementation_deps = [":functions"],
         visibility = ["//tests:__subpackages__"],
-        deps = ["@runnel_deps//:eigen"],
     )
     for isa, flags in INSTRUCTION_SETS.items()
 ]

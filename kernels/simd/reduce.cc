@@ -1,10 +1,14 @@
 // Reductions, and the ops that normalise a row by one.
 
 #include "kernels/simd/leaves.h"
-#include "kernels/simd/vec_math.h"
+#include "kernels/simd/math.h"
 
 namespace runnel::internal::RUNNEL_ISA {
 namespace {
+
+using elementwise::ExpUpToOne;
+using elementwise::plog;
+using elementwise::psqrt;
 
 // Longer sums are split in halves, so that rounding error grows with the logarithm of the length.
 constexpr int64_t kMaxRunningTerms = 256;
@@ -121,7 +125,7 @@ void NarrowSoftmax(const float* in, float* out, int64_t rows, const Part access,
     if (!log) values[r] = power;
   }
   for (int64_t r = 0; r < rows; ++r)
-    access.Store(out + r * access.count, log ? values[r] - Log(sums[r]) : values[r] / sums[r]);
+    access.Store(out + r * access.count, log ? values[r] - plog(sums[r]) : values[r] / sums[r]);
 }
 
 }  // namespace
@@ -151,7 +155,7 @@ void Softmax(const float* in, float* out, int64_t rows, int64_t columns, bool lo
     for (int64_t r = 0; r < count; ++r) {
       float* const to = out + r * columns;
       const Vec factor = log ? Splat(1) : 1 / sums[r];
-      const Vec offset = log ? Log(sums[r]) : Splat(0);
+      const Vec offset = log ? plog(sums[r]) : Splat(0);
       ForEachVec(columns, [&](int64_t i, auto access) {
         access.Store(to + i, access.Load(to + i) * factor - offset);
       });
@@ -168,7 +172,7 @@ void LayerNorm(const float* in, float* out, int64_t rows, int64_t columns, float
       const Vec centred = access.Load(in + i) - mean;
       return centred * centred;
     });
-    const Vec factor = 1 / Sqrt(squares / count + epsilon);
+    const Vec factor = 1 / psqrt(squares / count + epsilon);
     ForEachVec(columns, [&](int64_t i, auto access) {
       access.Store(out + i, (access.Load(in + i) - mean) * factor * access.Load(scale + i) +
                                 access.Load(shift + i));

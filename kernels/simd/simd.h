@@ -89,20 +89,11 @@ struct WinogradTile {
 inline constexpr float kWinogradInner = 0.625F;
 inline constexpr float kWinogradOuter = 1.5F;
 
-// Those before kAdd take one operand, kSelect three, and the others two.
-enum class MapOp : uint8_t {
-  // clang-format off
-  kAbs, kCeil, kCube, kElu, kErf, kErfc, kExp, kFloor, kLog, kNeg, kReciprocal, kRelu, kRelu6, kRsqrt,
-  kSigmoid, kSign, kSqrt, kSquare, kTanh,
-  kAdd, kDiv, kLeakyRelu, kMax, kMin, kMul, kSquaredDifference, kSub,
-  kEqual, kLess, kLessEqual, kNotEqual,  // These give masks, which only kSelect reads.
-  kSelect,
-  // clang-format on
-};
-
-// registers[out] = op(registers[a], registers[b], registers[c])
+// registers[out] = function(registers[a], registers[b], registers[c])
 struct MapInstruction {
-  MapOp op;
+  static constexpr uint8_t kSelect = 0;  // The only one that reads a comparison's mask, as `a`.
+
+  uint8_t function = kSelect;  // Or else a row of kernels/simd/functions.h, counted from 1.
   uint8_t out = 0;
   uint8_t a = 0;
   uint8_t b = 0;

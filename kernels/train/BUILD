@@ -2,8 +2,14 @@ load("//tools:rules.bzl", "runnel_library")
 
 runnel_library(
     name = "train",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["exchange.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["exchange.h"],
+    ),
     # Without both, GCC 12 leaves a loop that tests a rule's option scalar.
     copts = [
         "-fvect-cost-model=dynamic",
@@ -14,4 +20,13 @@ runnel_library(
     visibility = ["//visibility:public"],
     deps = ["//core"],
     alwayslink = True,
+)
+
+runnel_library(
+    name = "exchange",
+    srcs = ["exchange.cc"],
+    hdrs = ["exchange.h"],
+    precompiled = "kernels",
+    visibility = ["//runtime/passes:__pkg__"],
+    deps = ["//kernels:registry"],
 )

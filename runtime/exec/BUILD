@@ -7,6 +7,7 @@ runnel_library(
     implementation_deps = [
         "//allocator",
         "//core:cpu",
+        "//runtime/graph:chain",
         "//runtime/passes",
     ],
     precompiled = "kernels",

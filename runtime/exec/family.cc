@@ -2,8 +2,9 @@
 
 namespace runnel::internal {
 
+OpTable ChainOps();
 OpTable ControlFlowOps();
 
-std::vector<OpTable> ExecutorFamily() { return {ControlFlowOps()}; }
+std::vector<OpTable> ExecutorFamily() { return {ChainOps(), ControlFlowOps()}; }
 
 }  // namespace runnel::internal

@@ -2,8 +2,14 @@ load("//tools:rules.bzl", "runnel_library")
 
 runnel_library(
     name = "graph",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["chain.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["chain.h"],
+    ),
     precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",
@@ -12,5 +18,18 @@ runnel_library(
     deps = [
         "//kernels:environment",
         "//kernels:registry",
+    ],
+)
+
+runnel_library(
+    name = "chain",
+    srcs = ["chain.cc"],
+    hdrs = ["chain.h"],
+    implementation_deps = ["//kernels/dense"],
+    precompiled = "kernels",
+    visibility = ["//runtime:__subpackages__"],
+    deps = [
+        ":graph",
+        "//kernels/nn",
     ],
 )

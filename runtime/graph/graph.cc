@@ -1,5 +1,7 @@
 #include "runtime/graph/graph.h"
 
+#include <algorithm>
+
 #include "absl/container/flat_hash_map.h"
 
 namespace runnel::internal {
@@ -33,6 +35,10 @@ void Visit(Node* root, std::span<Node* const> follows, std::vector<bool>& seen, 
 }
 
 }  // namespace
+
+bool Node::IsAnyOf(std::initializer_list<std::string_view> op_names) const {
+  return op != nullptr && std::ranges::find(op_names, op->name) != op_names.end();
+}
 
 absl::Status AtNode(const absl::Status& status, std::string_view name, std::string_view label) {
   return Within(status, "node \"", name, "\" (", label, ")");

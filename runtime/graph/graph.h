@@ -5,6 +5,7 @@
 #define RUNNEL_RUNTIME_GRAPH_GRAPH_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -40,7 +41,7 @@ struct Port {
 
 // Beside OpFlags: the node may run for ever, so it is never run while planning.
 inline constexpr uint32_t kNeverFold = 1 << 16;
-// Set by Specialize(): the node's one output is the elements of its first input, in another shape.
+// Set with its types: the node's one output is the elements of its first input, in another shape.
 inline constexpr uint32_t kReshapes = 1 << 17;
 
 struct Node {
@@ -63,6 +64,7 @@ struct Node {
   std::vector<Node*> readers;  // Once for each use of an output, and null for a graph output.
 
   bool Is(std::string_view op_name) const { return op != nullptr && op->name == op_name; }
+  bool IsAnyOf(std::initializer_list<std::string_view> op_names) const;
   bool stateful() const { return (flags & (kReadsState | kHasEffect)) != 0; }
   Port output(int index = 0) { return {this, index}; }
 

@@ -42,6 +42,21 @@ absl::StatusOr<Preparation> PrepareNode(const Node& node, Environment& environme
   return PrepareNode(node, inputs, environment, shapes_only);
 }
 
+bool OnlyReshapes(const Node& node, const Preparation& prepared) {
+  if (prepared.outputs.size() != 1) return false;
+  const Declared& output = prepared.outputs[0];
+  if (output.kind != Declared::kAlias || output.input != 0) return false;
+  const TensorType& input = node.inputs[0].type();
+  return input.dtype == output.type.dtype && input.shape &&
+         input.shape->size() == output.type.shape->size();
+}
+
+void AdoptTypes(Node& node, const Preparation& prepared) {
+  for (size_t i = 0; i < node.types.size(); ++i) node.types[i] = prepared.outputs[i].type;
+  node.flags &= ~kReshapes;
+  if (OnlyReshapes(node, prepared)) node.flags |= kReshapes;
+}
+
 absl::StatusOr<std::vector<Port>> AddExpansion(Graph& graph, const Preparation& prepared,
                                                std::span<const Port> inputs, const Node& origin) {
   std::vector<Node*> added;

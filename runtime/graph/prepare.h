@@ -20,6 +20,12 @@ absl::StatusOr<Preparation> PrepareNode(const Node& node, std::span<const OpInpu
 absl::StatusOr<Preparation> PrepareNode(const Node& node, Environment& environment,
                                         bool shapes_only);
 
+// Gives `node` the output types that its function declared, and kReshapes if that fits it.
+void AdoptTypes(Node& node, const Preparation& prepared);
+
+// Whether the op only gives its first input another shape.
+bool OnlyReshapes(const Node& node, const Preparation& prepared);
+
 // Adds the nodes of the expansion in `prepared` to `graph`, reading `inputs`, and returns the
 // tensors that stand for the outputs of `origin`.
 absl::StatusOr<std::vector<Port>> AddExpansion(Graph& graph, const Preparation& prepared,

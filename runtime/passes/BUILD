@@ -2,12 +2,20 @@ load("//tools:rules.bzl", "runnel_library")
 
 runnel_library(
     name = "passes",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["share_gradients.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["share_gradients.h"],
+    ),
     implementation_deps = [
         "//core:cpu",
         "//kernels:held_weights",
         "//kernels/dense",
+        "//kernels/engine:arithmetic",
+        "//runtime/graph:chain",
     ],
     precompiled = "kernels",
     visibility = [
@@ -16,6 +24,23 @@ runnel_library(
     ],
     deps = [
         "//kernels/state:variable",
+        "//runtime/graph",
+    ],
+)
+
+# For training in several processes, which is not in the library.
+runnel_library(
+    name = "share_gradients",
+    srcs = ["share_gradients.cc"],
+    hdrs = ["share_gradients.h"],
+    implementation_deps = [
+        ":passes",
+        "//kernels/train",
+    ],
+    precompiled = "kernels",
+    visibility = ["//batch:__pkg__"],
+    deps = [
+        "//kernels/train:exchange",
         "//runtime/graph",
     ],
 )

@@ -3,15 +3,15 @@
 //
 //   Conv2D(Pad(x))                                  =>   Conv2D(x, explicit_paddings)
 //   MaxPool(Pad(Relu(x)))                           =>   MaxPool(Relu(x), explicit_paddings)
-//   BatchToSpaceND(Conv2D(SpaceToBatchND(x)))       =>   _SpacedConv(x), which becomes a Conv2D
-//   with
-//                                                         dilations once its margins are known
+//   BatchToSpaceND(Conv2D(SpaceToBatchND(x)))       =>   _SpacedConv(x)
+//
+// The last becomes a Conv2D with dilations once its margins are known.
 
 #include <algorithm>
 
 #include "kernels/dense/fusion.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
@@ -33,62 +33,70 @@ std::optional<Dims> SpatialPads(Port port) {
   return Dims(pads->begin() + 2, pads->begin() + 6);
 }
 
-void ReadPadded(Node& node, const Node& padder, const Dims& pads) {
-  node.inputs[0] = padder.inputs[0];
-  node.attrs.Set("padding", "EXPLICIT");
-  node.attrs.Set("explicit_paddings",
-                 std::vector<int64_t>{0, 0, pads[0], pads[1], pads[2], pads[3], 0, 0});
-  node.label = absl::StrCat(padder.label, "+", node.label);
-}
-
 bool IsNonNegative(const Node& node) {
-  return IsAnyOf(node, {"Relu", "Relu6"}) ||
+  return node.IsAnyOf({"Relu", "Relu6"}) ||
          (IsTunedConvolution(node) && Fusion::Of(node.attr("fusion")).low >= 0);
 }
 
 // A maximum ignores padding, which is as good as zeros if each window holds a number that is not
 // negative.
 bool PadsLikeZeros(const Node& pool, const Node& pad, const Dims& pads) {
-  const std::vector<int64_t>& window = pool.attr("ksize").ints;
+  const std::vector<int64_t>& window = pool.attr("ksize").AsInts();
   const std::optional<Shape>& image = pad.inputs[0].shape();
   return IsNonNegative(*pad.inputs[0].node) && image && image->size() > 0 &&
          window.size() == kRank && window[3] == 1 && std::max(pads[0], pads[1]) < window[1] &&
          std::max(pads[2], pads[3]) < window[2];
 }
 
-absl::Status FoldDilation(Graph& graph, const Node& conv, const Node& split) {
-  Node* const join = conv.only_reader();
-  if (join == nullptr || !join->Is("BatchToSpaceND") || conv.attr("fusion").native != nullptr ||
-      !AllOnes(conv.attr("strides").ints) || !AllOnes(conv.attr("dilations").ints)) {
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(Node* const spaced,
-                   Substitute(graph, *join, "_SpacedConv",
-                              {split.inputs[0], conv.inputs[1], split.inputs[1], split.inputs[2],
-                               join->inputs[1], join->inputs[2]},
-                              {{"depthwise", !conv.Is("Conv2D")}}));
-  spaced->name = conv.name;
-  spaced->label = absl::StrCat(split.label, "+", conv.label);
-  return absl::OkStatus();
+// A float32, channels-last op with no padding of its own.
+bool IsUnpadded(Port port) {
+  const Node& node = *port.node;
+  return IsFloatOp(node) && IsChannelsLast(node) && node.attr("padding").AsString() == "VALID";
+}
+
+absl::Status FoldDilations(Graph& graph, Environment& environment) {
+  const Pattern split = Is("SpaceToBatchND", {Pattern::Rest()});
+  const Pattern filter;
+  const Pattern conv =
+      Is("Conv2D|DepthwiseConv2dNative", {split, filter}).Where(IsUnpadded).Unshared();
+  return Rewrite(
+      graph, environment, Is("BatchToSpaceND", {conv, Pattern::Rest()}), [&](Rewriter& m) {
+        const Node& node = *m[conv].node;
+        if (node.attr("fusion").As<Fusion>() != nullptr ||
+            !AllOnes(node.attr("strides").AsInts()) || !AllOnes(node.attr("dilations").AsInts())) {
+          return Port();
+        }
+        const std::vector<Port>& before = m[split].node->inputs;
+        const std::vector<Port>& after = m.root().inputs;
+        m.NameAfter(node);
+        m.Label(absl::StrCat(m[split].node->label, "+", node.label));
+        return m.Add("_SpacedConv",
+                     {before[0], m[filter], before[1], before[2], after[1], after[2]},
+                     {{"depthwise", !node.Is("Conv2D")}});
+      });
 }
 
 }  // namespace
 
-absl::Status FoldPadding(Graph& graph) {
-  for (Node* node : graph.Snapshot()) {
-    const bool pool = node->Is("MaxPool") && IsFloatOp(*node) && IsChannelsLast(*node);
-    if (!pool && (!IsTunedConvolution(*node) || node->Is("Conv3D"))) continue;
-    if (node->attr("padding").strings[0] != "VALID") continue;
-    const Node& source = *node->inputs[0].node;
-    if (source.Is("SpaceToBatchND") && !pool) RETURN_IF_ERROR(FoldDilation(graph, *node, source));
-    if (!source.Is("Pad") && !(source.Is("PadV2") && ConstantFloat(source.inputs[2]) == 0.0F))
-      continue;
-    const std::optional<Dims> pads = SpatialPads(source.inputs[1]);
-    if (!pads || (pool && !PadsLikeZeros(*node, source, *pads))) continue;
-    ReadPadded(*node, source, *pads);
-    graph.NoteEdit();
-  }
-  return absl::OkStatus();
+absl::Status FoldPadding(Graph& graph, Environment& environment) {
+  RETURN_IF_ERROR(FoldDilations(graph, environment));
+  const Pattern x;
+  const Pattern sizes;
+  const Pattern padded = Is("Pad", {x, sizes}) | Is("PadV2", {x, sizes, 0.0F});
+  const Pattern window =
+      Is("Conv2D|DepthwiseConv2dNative|MaxPool", {padded, Pattern::Rest()}).Where(IsUnpadded);
+  return Rewrite(graph, environment, window, [&](Rewriter& m) {
+    const Node& node = m.root();
+    const std::optional<Dims> pads = SpatialPads(m[sizes]);
+    if (!pads || (node.Is("MaxPool") && !PadsLikeZeros(node, *m[padded].node, *pads)))
+      return Port();
+    std::vector<Port> inputs = node.inputs;
+    inputs[0] = m[x];
+    const std::vector<int64_t> all = {0, 0, (*pads)[0], (*pads)[1], (*pads)[2], (*pads)[3], 0, 0};
+    m.Label(absl::StrCat(m[padded].node->label, "+", node.label));
+    return m.AddLike(node, std::move(inputs),
+                     {{"padding", "EXPLICIT"}, {"explicit_paddings", all}});
+  });
 }
 
 }  // namespace runnel::internal

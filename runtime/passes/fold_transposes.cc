@@ -3,55 +3,76 @@
 //
 //   Transpose(BatchMatMul(Transpose(a), Transpose(b)))   =>   BatchMatMul(a, b)
 
-#include "kernels/dense/fusion.h"
+#include <memory>
+
 #include "kernels/dense/matmul.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
 
-// The permutation, if `node` is a Transpose that really moves elements.
-std::optional<Dims> PermutationOf(const Node& node, bool keeping_last) {
-  if (!node.Is("Transpose") || !node.types[0].shape || (node.flags & kReshapes) != 0)
-    return std::nullopt;
-  std::optional<Dims> permutation = ConstantInts(node.inputs[1]);
-  if (!permutation || permutation->empty()) return std::nullopt;
-  const int64_t rank = std::ssize(*permutation);
-  for (int64_t& axis : *permutation) axis = (axis + rank) % rank;
-  return keeping_last && permutation->back() != rank - 1 ? std::nullopt : permutation;
+// Of a Transpose whose shape is known.
+Dims PermutationOf(Port transposed) {
+  Dims permutation = *ConstantInts(transposed.node->inputs[1]);
+  const int64_t rank = std::ssize(permutation);
+  for (int64_t& axis : permutation) axis = (axis + rank) % rank;
+  return permutation;
+}
+
+// A Transpose that really moves elements.
+Pattern Transposed(const Pattern& x, bool keeping_last) {
+  return Is("Transpose", {x, Pattern()}).Where([keeping_last](Port port) {
+    return port.shape() && (port.node->flags & kReshapes) == 0 && port.shape()->rank() > 1 &&
+           (!keeping_last || PermutationOf(port).back() == port.shape()->rank() - 1);
+  });
+}
+
+// A product that does not permute its `part` yet.
+Pattern Product(std::vector<Pattern> inputs, Dims Transposes::* part) {
+  return Is("MatMul|BatchMatMul|BatchMatMulV2", std::move(inputs)).Where([part](Port port) {
+    return IsTunedMatMul(*port.node) && port.shape() &&
+           (Transposes::Of(port.node->attr("transposes")).*part).empty();
+  });
+}
+
+Port AddPermuting(Builder& builder, const Node& product, std::vector<Port> inputs,
+                  Dims Transposes::* part, Port transposed) {
+  const auto transposes = std::make_shared<Transposes>(Transposes::Of(product.attr("transposes")));
+  *transposes.*part = PermutationOf(transposed);
+  builder.NameAfter(product);
+  return builder.AddLike(product, std::move(inputs), {{"transposes", Attr::Native(transposes)}});
+}
+
+absl::Status FoldResults(Graph& graph, Environment& environment) {
+  // With shared weights, one tall product and a Transpose beat many short products.
+  const Pattern varying = Pattern().Where([](Port port) { return port.constant() == nullptr; });
+  const Pattern product = Product({Pattern(), varying}, &Transposes::result).Unshared();
+  return Rewrite(graph, environment, Transposed(product, true), [&](Rewriter& m) {
+    const Node& node = *m[product].node;
+    return AddPermuting(m, node, node.inputs, &Transposes::result, m.root().output());
+  });
+}
+
+absl::Status FoldOperands(Graph& graph, Environment& environment, int index) {
+  const auto part = index == 0 ? &Transposes::a : &Transposes::b;
+  const Pattern x;
+  const Pattern transposed = Transposed(x, /*keeping_last=*/index == 0);
+  std::vector<Pattern> operands = {Pattern(), Pattern(), Pattern::Rest()};
+  operands[index] = transposed;
+  return Rewrite(graph, environment, Product(operands, part), [&](Rewriter& m) {
+    std::vector<Port> inputs = m.root().inputs;
+    inputs[index] = m[x];
+    return AddPermuting(m, m.root(), std::move(inputs), part, m[transposed]);
+  });
 }
 
 }  // namespace
 
-absl::Status FoldTransposes(Graph& graph) {
-  std::vector<bool> taken(graph.nodes().size());
-  for (const auto& node : graph.nodes()) {
-    if (!IsTunedMatMul(*node) || !node->types[0].shape) continue;
-    Transposes transposes;
-    bool changed = false;
-    for (const int i : {0, 1}) {
-      const Node& source = *node->inputs[i].node;
-      const std::optional<Dims> permutation = PermutationOf(source, /*keeping_last=*/i == 0);
-      if (!permutation || taken[source.id]) continue;
-      (i == 0 ? transposes.a : transposes.b) = *permutation;
-      node->inputs[i] = source.inputs[0];
-      changed = true;
-    }
-    // With shared weights, one tall product and a Transpose beat many short products.
-    Node* reader = node->inputs[1].constant() == nullptr ? node->only_reader() : nullptr;
-    if (node->inputs.size() > Fusion::kAddend) reader = nullptr;
-    if (const auto permutation = reader != nullptr ? PermutationOf(*reader, true) : std::nullopt) {
-      transposes.result = *permutation;
-      node->types = reader->types;
-      graph.Replace(reader->output(), node->output());
-      taken[reader->id] = changed = true;
-    }
-    if (!changed) continue;
-    node->attrs.Set("transposes", Attr::Native(std::make_shared<Transposes>(transposes)));
-    graph.NoteEdit();
-  }
-  return absl::OkStatus();
+absl::Status FoldTransposes(Graph& graph, Environment& environment) {
+  RETURN_IF_ERROR(FoldResults(graph, environment));
+  RETURN_IF_ERROR(FoldOperands(graph, environment, 0));
+  return FoldOperands(graph, environment, 1);
 }
 
 }  // namespace runnel::internal

@@ -9,7 +9,7 @@
 #include "kernels/dense/fusion.h"
 #include "kernels/dense/matmul.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
@@ -26,16 +26,17 @@ std::optional<Shape> ShapeForBroadcasting(const Node& node) {
   Shape shape(Dims(sizes.rank() - 1, 1));
   if (node.Is("DepthwiseConv2dNative"))
     return shape + Shape{sizes.size(sizes.rank() - 2, sizes.rank())};
-  const bool transposed =
-      IsTunedMatMul(node) && node.attr(node.Is("MatMul") ? "transpose_b" : "adj_y").ints[0] != 0;
+  const bool transposed = IsTunedMatMul(node) && TransposesB(node);
   return shape + Shape{sizes[sizes.rank() - (transposed ? 2 : 1)]};
 }
 
+// The ops after one product or convolution, the head, that it can take over.
 class Chain {
  public:
-  Chain(Graph& graph, Node& head, const Shape& shape)
+  Chain(const Graph& graph, Node& head, const Shape& shape)
       : graph_(graph),
         head_(head),
+        label_(head.label),
         last_(&head),
         shape_(shape),
         channels_(shape.back()),
@@ -51,23 +52,33 @@ class Chain {
       }
       if (!Absorb(*reader, tail->output())) break;
       taken[reader->id] = true;
-      if (reader->name != last_->name) absl::StrAppend(&head_.label, "+", reader->label);
+      if (reader->name != last_->name) absl::StrAppend(&label_, "+", reader->label);
       last_ = reader;
     }
-    if (last_ != &head_) head_.attrs.Set("fusion", Attr::Native(std::make_shared<Fusion>(fusion_)));
     return *last_;
+  }
+
+  // What takes the place of the last.
+  Port Build(Builder& builder) const {
+    builder.NameAfter(head_);
+    builder.Label(label_);
+    std::vector<Port> inputs = head_.inputs;
+    if (addend_) inputs.push_back(builder.Reshape(addend_, *head_.types[0].shape));
+    const Port fused = builder.AddLike(
+        head_, std::move(inputs), {{"fusion", Attr::Native(std::make_shared<Fusion>(fusion_))}});
+    return last_->types[0].shape ? builder.Reshape(fused, *last_->types[0].shape) : fused;
   }
 
  private:
   bool Absorb(const Node& node, Port x) {
     if (node.Is("Relu")) return Clamp(0, INFINITY);
     if (node.Is("Relu6")) return Clamp(0, 6);
-    if (IsAnyOf(node, {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}))
+    if (node.IsAnyOf({"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}))
       return BatchNorm(node, x);
     if (node.inputs.size() != 2) return false;
     const bool first = node.inputs[0] == x;
     const Port other = node.inputs[first ? 1 : 0];
-    if (IsAnyOf(node, {"Maximum", "Minimum"})) {
+    if (node.IsAnyOf({"Maximum", "Minimum"})) {
       const std::optional<float> bound = ConstantFloat(other);
       return bound && (node.Is("Maximum") ? Clamp(*bound, INFINITY) : Clamp(-INFINITY, *bound));
     }
@@ -76,8 +87,8 @@ class Chain {
           first && IsChannelsLast(node) ? Vector(other) : std::nullopt;
       return bias && Shift(*bias, 1);
     }
-    const bool adds = IsAnyOf(node, {"Add", "AddV2"});
-    if (!adds && !node.Is("Mul") && !(first && IsAnyOf(node, {"Sub", "RealDiv"}))) return false;
+    const bool adds = node.Is("AddV2");
+    if (!adds && !node.Is("Mul") && !(first && node.IsAnyOf({"Sub", "RealDiv"}))) return false;
     std::optional<Columns> columns = ConstantColumns(other, shape_, channels_);
     if (!columns) return adds && Addend(x, other);
     if (adds || node.Is("Sub")) return Shift(*columns, adds ? 1 : -1);
@@ -89,7 +100,7 @@ class Chain {
 
   // With known shapes a batch norm has become a Mul and an Add already.
   bool BatchNorm(const Node& node, Port x) {
-    if (node.inputs[0] != x || node.attr("is_training").ints[0] != 0 || !IsChannelsLast(node) ||
+    if (node.inputs[0] != x || node.attr("is_training").AsBool() || !IsChannelsLast(node) ||
         shape_.rank() != 4)
       return false;
     for (const Node* reader : node.readers) {
@@ -103,7 +114,7 @@ class Chain {
     const auto variance = Vector(node.inputs[4]);
     if (!scale || !offset || !mean || !variance) return false;
     for (int64_t c = 0; c < channels_; ++c) {
-      (*scale)[c] /= std::sqrt((*variance)[c] + node.attr("epsilon").floats[0]);
+      (*scale)[c] /= std::sqrt((*variance)[c] + node.attr("epsilon").AsFloat());
       (*offset)[c] -= (*mean)[c] * (*scale)[c];
     }
     return Scale(*scale) && Shift(*offset, 1);
@@ -115,8 +126,7 @@ class Chain {
     return ConstantColumns(port, shape_, channels_);
   }
 
-  bool clamped() const { return fusion_.low != -INFINITY || fusion_.high != INFINITY; }
-  bool has_addend() const { return head_.inputs.size() > Fusion::kAddend; }
+  bool has_addend() const { return addend_ || head_.inputs.size() > Fusion::kAddend; }
 
   // Replaces each channel's number in `target`, which is `initial` if there is none yet.
   template <class Function>
@@ -128,7 +138,7 @@ class Chain {
   }
 
   bool Scale(const Columns& factors) {
-    if (clamped() || has_addend() ||
+    if (fusion_.clamps() || has_addend() ||
         !std::ranges::all_of(factors, [](float x) { return std::isfinite(x); }))
       return false;
     const auto times = [&](float value, int64_t c) { return value * factors[c]; };
@@ -138,26 +148,18 @@ class Chain {
   }
 
   bool Shift(const Columns& terms, float sign) {
-    if (clamped()) return false;
+    if (fusion_.clamps()) return false;
     Update(fusion_.bias, 0, [&](float value, int64_t c) { return value + sign * terms[c]; });
     return true;
   }
 
   bool Addend(Port x, Port other) {
-    if (clamped() || has_addend() || !x.shape() || x.shape() != other.shape() ||
+    if (fusion_.clamps() || has_addend() || !x.shape() || x.shape() != other.shape() ||
         head_.Is("DepthwiseConv2dNative"))
       return false;
     if (IsTunedMatMul(head_) && !Transposes::Of(head_.attr("transposes")).result.empty())
       return false;
-    if (x.shape() != head_.types[0].shape) {
-      const Shape& own = *head_.types[0].shape;
-      Node* reshape = *graph_.Add(
-          "Reshape", {other, graph_.AddConstant(Value::Of({own.rank()}, own.dims()))}, {}, head_);
-      reshape->types = head_.types;
-      reshape->flags |= kReshapes;
-      other = reshape->output();
-    }
-    head_.inputs.push_back(other);
+    addend_ = other;
     return true;
   }
 
@@ -168,33 +170,29 @@ class Chain {
     return true;
   }
 
-  Graph& graph_;
+  const Graph& graph_;
   Node& head_;
+  std::string label_;
   Node* last_;
   Shape shape_;  // Of the tensor at the end of the chain.
   const int64_t channels_;
   Fusion fusion_;
+  Port addend_;  // If the head has none yet.
 };
 
 }  // namespace
 
-absl::Status FuseEpilogues(Graph& graph) {
+absl::Status FuseEpilogues(Graph& graph, Environment& environment) {
   std::vector<bool> taken(graph.nodes().size());
   for (Node* head : graph.Snapshot()) {
     if (!IsTunedMatMul(*head) && !IsTunedConvolution(*head)) continue;
     const std::optional<Shape> shape = ShapeForBroadcasting(*head);
     if (!shape || shape->size() == 0) continue;
-    Node& last = Chain(graph, *head, *shape).Grow(taken);
+    Chain chain(graph, *head, *shape);
+    Node& last = chain.Grow(taken);
     if (&last == head) continue;
-    if (!last.types[0].shape || last.types[0].shape == head->types[0].shape) {
-      graph.Replace(last.output(), head->output());
-      continue;
-    }
-    const Shape& reshaped = *last.types[0].shape;
-    const Port sizes = graph.AddConstant(Value::Of({reshaped.rank()}, reshaped.dims()));
-    ASSIGN_OR_RETURN(Node * reshape,
-                     Substitute(graph, last, "Reshape", {head->output(), sizes}, {}));
-    reshape->flags |= kReshapes;
+    Builder builder(graph, environment, last);
+    RETURN_IF_ERROR(builder.Replace(chain.Build(builder)));
   }
   return absl::OkStatus();
 }

@@ -10,10 +10,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 
 #include "absl/container/flat_hash_map.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
@@ -84,15 +85,25 @@ bool IsLayerNorm(const Form& form) {
 
 class Tracker {
  public:
-  const Form* Track(const Node& node) {
-    std::optional<Form> form = IsFloatOp(node) && node.types[0].shape ? FormOf(node) : std::nullopt;
-    return form ? &(forms_[&node] = *std::move(form)) : nullptr;
+  // Takes the nodes in order, and forgets a Form once its last reader has been.
+  std::shared_ptr<const Form> Track(const Node& node) {
+    std::shared_ptr<const Form> form;
+    if ((node.flags & kReshapes) != 0) {
+      if (Find(node.inputs[0]) != nullptr) form = forms_.at(node.inputs[0].node);
+    } else if (IsFloatOp(node) && node.types[0].shape) {
+      if (std::optional<Form> own = FormOf(node)) form = std::make_shared<Form>(*std::move(own));
+    }
+    for (const Port& input : node.inputs) {
+      if (input.node->readers.back() == &node) forms_.erase(input.node);
+    }
+    if (form != nullptr) forms_[&node] = form;
+    return form;
   }
 
  private:
   const Form* Find(Port port) const {
-    const auto found = forms_.find(BeforeReshapes(port).node);
-    return found != forms_.end() ? &found->second : nullptr;
+    const auto found = forms_.find(port.node);
+    return found != forms_.end() ? found->second.get() : nullptr;
   }
 
   std::optional<Form> FormOf(const Node& node) const {
@@ -110,7 +121,8 @@ class Tracker {
 
   std::optional<Form> Mean(const Node& node) const {
     const std::optional<ReducedRange> range = FindReducedRange(node);
-    if (!range || range->inner != 1 || range->count == 1) return std::nullopt;
+    if (!range || range->inner != 1 || range->count == 1 || range->count > kMaxColumns)
+      return std::nullopt;
     const Form* input = Find(node.inputs[0]);
     if (input != nullptr && input->kind == Form::kSquares && input->columns == range->count) {
       return Form{Form::kVariance, input->x, input->columns, 0.0F};
@@ -165,13 +177,8 @@ class Tracker {
     if (node.Is("Maximum") && context.kind == Form::kVariance && context.epsilon >= 0.0F &&
         ConstantFloat(node.inputs[1]) == 0.0F)
       return context;
-    const bool adds = IsAnyOf(node, {"Add", "AddV2"});
-    if (!adds && !IsAnyOf(node, {"Sub", "Mul", "RealDiv", "SquaredDifference", "Pow"}))
-      return std::nullopt;
-    if (node.Is("Pow")) {
-      const bool squares = ConstantFloat(node.inputs[1]) == 2.0F && IsCentred(context);
-      return squares ? std::optional(context.With(Form::kSquares)) : std::nullopt;
-    }
+    const bool adds = node.Is("AddV2");
+    if (!adds && !node.IsAnyOf({"Sub", "Mul", "RealDiv", "SquaredDifference"})) return std::nullopt;
     std::optional<Form> a = Operand(node, 0, context);
     std::optional<Form> b = Operand(node, 1, context);
     if (!a || !b) return std::nullopt;
@@ -197,24 +204,23 @@ class Tracker {
     return node.Is("SquaredDifference") ? std::nullopt : Product(*a, *b);
   }
 
-  absl::flat_hash_map<const Node*, Form> forms_;
+  absl::flat_hash_map<const Node*, std::shared_ptr<const Form>> forms_;
 };
 
 }  // namespace
 
-absl::Status FuseLayerNorms(Graph& graph) {
+absl::Status FuseLayerNorms(Graph& graph, Environment& environment) {
   Tracker tracker;
   for (Node* node : graph.Snapshot()) {
-    const Form* form = tracker.Track(*node);
-    if (form == nullptr || !IsLayerNorm(*form)) continue;
+    const auto form = tracker.Track(*node);
+    if (form == nullptr || (node->flags & kReshapes) != 0 || !IsLayerNorm(*form)) continue;
     Coefficients shift = form->terms[kOne];
     shift.resize(form->columns);
-    ASSIGN_OR_RETURN(
-        Node * fused,
-        Substitute(graph, *node, "_LayerNorm",
-                   {form->x, AddFloats(graph, form->terms[kR + kX]), AddFloats(graph, shift)},
-                   {{"epsilon", *form->epsilon}, {"shape", node->types[0].shape}}));
-    fused->label = "LayerNorm";
+    Builder builder(graph, environment, *node);
+    builder.Label("LayerNorm");
+    RETURN_IF_ERROR(builder.Replace(builder.Add(
+        "_LayerNorm", {form->x, builder.Floats(form->terms[kR + kX]), builder.Floats(shift)},
+        {{"epsilon", *form->epsilon}, {"shape", node->types[0].shape}})));
   }
   return absl::OkStatus();
 }

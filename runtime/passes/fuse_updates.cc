@@ -62,7 +62,7 @@ void Fuse(Graph& graph, const Group& group) {
 
 }  // namespace
 
-absl::Status FuseUpdates(Graph& graph) {
+absl::Status FuseUpdates(Graph& graph, Environment& /*environment*/) {
   std::list<Group> open;
   for (const auto& node : graph.nodes()) {
     if (!node->stateful()) continue;

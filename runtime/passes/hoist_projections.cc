@@ -7,46 +7,47 @@
 #include <algorithm>
 
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
 
-absl::Status Hoist(Graph& graph, Node& loop, Node& product) {
-  if (!product.Is("MatMul") || !IsTunedMatMul(product) || product.inputs[1].constant() == nullptr)
-    return absl::OkStatus();
-  const Node& read = *product.inputs[0].node;
-  if (!read.Is("TensorListGetItem")) return absl::OkStatus();
+absl::Status Hoist(Graph& graph, Environment& environment, Node& loop) {
   Graph& body = *loop.bodies[1];
-  const size_t input = std::ranges::find(body.inputs, read.inputs[0].node) - body.inputs.begin();
-  if (input < loop.types.size() || input >= loop.inputs.size())
-    return absl::OkStatus();  // Not invariant.
-  const Node& source = *loop.inputs[input].node;
-  if (!source.Is("TensorListFromTensor") || source.inputs[0].dtype() != DType::kFloat32)
-    return absl::OkStatus();
+  const Pattern list;
+  const Pattern index;
+  const Pattern weights = Pattern().Where([](Port port) { return port.constant() != nullptr; });
+  const Pattern product =
+      Is("MatMul", {Is("TensorListGetItem", {list, index, Pattern()}), weights});
+  Builder outside(graph, environment, loop);
+  RETURN_IF_ERROR(Rewrite(body, environment, product, [&](Rewriter& m) {
+    const size_t input = std::ranges::find(body.inputs, m[list].node) - body.inputs.begin();
+    const bool invariant = input >= loop.types.size() && input < loop.inputs.size();
+    if (!invariant || !IsTunedMatMul(m.root())) return Port();
+    const Node& source = *loop.inputs[input].node;
+    if (!source.Is("TensorListFromTensor") || source.inputs[0].dtype() != DType::kFloat32)
+      return Port();
 
-  const Node origin{.name = product.name, .label = product.label, .guard = loop.guard};
-  ASSIGN_OR_RETURN(Node * steps, graph.Add("EnsureShape", {source.inputs[0]},
-                                           {{"shape", PartialShape(Shape{-1, -1, -1})}}, origin));
-  ASSIGN_OR_RETURN(
-      Node * projected,
-      graph.Add("BatchMatMulV2", {steps->output(), graph.CopyConstant(product.inputs[1])},
-                {{"adj_y", product.attr("transpose_b")}}, origin));
-  loop.inputs.push_back(projected->output());
-  loop.bodies[0]->AddInput({DType::kFloat32});
-  const Port inside = body.AddInput({DType::kFloat32});
-  const Port scalar = body.AddConstant(Value::Of<int32_t>({0}, {}));
-  ASSIGN_OR_RETURN(Node * index, body.Add("Reshape", {read.inputs[1], scalar}, {}, product));
-  return Substitute(body, product, "Gather", {inside, index->output()}, {}).status();
+    outside.NameAfter(m.root());
+    const Port steps = outside.Add("EnsureShape", {source.inputs[0]},
+                                   {{"shape", PartialShape(Shape{-1, -1, -1})}});
+    const Port projected = outside.Add("BatchMatMulV2", {steps, graph.CopyConstant(m[weights])},
+                                       {{"adj_y", TransposesB(m.root())}});
+    if (!projected) return Port();
+    loop.inputs.push_back(projected);
+    loop.bodies[0]->AddInput({DType::kFloat32});
+    return m.Add("Gather", {body.AddInput({DType::kFloat32}), m.Reshape(m[index], {})});
+  }));
+  return outside.status();
 }
 
 }  // namespace
 
-absl::Status HoistProjections(Graph& graph) {
+absl::Status HoistProjections(Graph& graph, Environment& environment) {
   for (Node* loop : graph.Snapshot()) {
-    if (!loop->Is("_While")) continue;
+    if (!loop->Is("_While") || loop->types.empty()) continue;
     graph.NoteEdit();
-    for (Node* node : loop->bodies[1]->Snapshot()) RETURN_IF_ERROR(Hoist(graph, *loop, *node));
+    RETURN_IF_ERROR(Hoist(graph, environment, *loop));
 
     // Drop the invariants that nothing reads now, so that the old list is not even made.
     for (const auto& body : loop->bodies) body->Tidy();

@@ -7,7 +7,7 @@
 
 #include "kernels/dense/map.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
@@ -21,17 +21,18 @@ struct Branches {
   int axis;
 
   // Operand `k` of all the branches as one tensor, if that takes no copying during a Run.
-  std::optional<Port> Join(Graph& graph, size_t k) const {
+  std::optional<Port> Join(Builder& builder, size_t k) const {
     std::vector<Port> parts;
     for (const Port& map : maps) parts.push_back(map.node->inputs[k]);
     if (std::ranges::all_of(
             parts, [](Port part) { return part.constant() && part.shape()->size() == 1; })) {
+      if (shape[axis] * std::ssize(parts) > kMaxColumns) return std::nullopt;
       std::vector<float> values;
       for (const Port& part : parts)
         values.insert(values.end(), shape[axis], *part.constant()->data<float>());
       Shape joined(Dims(shape.rank(), 1));
       joined[axis] = std::ssize(values);
-      return graph.AddConstant(Value::Of<float>(joined, values));
+      return builder.Constant(Value::Of<float>(joined, values));
     }
     const Shape& first = *parts[0].shape();
     const int own_axis = axis - (shape.rank() - first.rank());
@@ -40,7 +41,7 @@ struct Branches {
       return parts[0];
 
     Node& split = *parts[0].node;
-    if (!IsAnyOf(split, {"Split", "SplitV"}) || split.types.size() != parts.size())
+    if (!split.IsAnyOf({"Split", "SplitV"}) || split.types.size() != parts.size())
       return std::nullopt;
     for (int i = 0; i < std::ssize(parts); ++i) {
       if (parts[i] != split.output(i) || parts[i].shape() != shape) return std::nullopt;
@@ -51,43 +52,43 @@ struct Branches {
   }
 };
 
-absl::Status Merge(Graph& graph, Node& concat) {
+Port Merge(Rewriter& builder) {
+  const Node& concat = builder.root();
   const std::span<const Port> maps = std::span(concat.inputs).first(concat.inputs.size() - 1);
   const std::optional<Dims> axis = ConstantInts(concat.inputs.back());
-  if (!axis || maps.size() < 2 || concat.types[0].shape->size() == 0) return absl::OkStatus();
+  if (!axis || maps.size() < 2 || !concat.types[0].shape || concat.types[0].shape->size() == 0)
+    return {};
   const Node& first = *maps[0].node;
   for (const Port& map : maps) {
     if (!map.node->Is("_Map") || map.node->only_reader() == nullptr ||
         map.type() != first.types[0] || map.node->inputs.size() != first.inputs.size() ||
         ProgramOf(*map.node) != ProgramOf(first)) {
-      return absl::OkStatus();
+      return {};
     }
   }
   const Shape& shape = *first.types[0].shape;
   const absl::StatusOr<int> canonical = CanonicalAxis(axis->front(), shape.rank());
-  if (!canonical.ok()) return absl::OkStatus();
+  if (!canonical.ok()) return {};
   const Branches branches{maps, shape, *canonical};
   std::vector<Port> inputs;
   Shape result;
   for (size_t k = 0; k < first.inputs.size(); ++k) {
-    const std::optional<Port> joined = branches.Join(graph, k);
-    if (!joined) return absl::OkStatus();
-    ASSIGN_OR_RETURN(result, Broadcast(result, *inputs.emplace_back(*joined).shape()));
+    const std::optional<Port> joined = branches.Join(builder, k);
+    if (!joined) return {};
+    const absl::StatusOr<Shape> grown = Broadcast(result, *inputs.emplace_back(*joined).shape());
+    if (!grown.ok()) return {};
+    result = *grown;
   }
-  if (result != concat.types[0].shape) return absl::OkStatus();
-  ASSIGN_OR_RETURN(Node * merged,
-                   Substitute(graph, concat, "_Map", std::move(inputs), first.attrs));
-  merged->label = absl::StrCat(first.label, "+", concat.label);
-  return absl::OkStatus();
+  if (result != concat.types[0].shape) return {};
+  builder.Label(absl::StrCat(first.label, "+", concat.label));
+  return builder.AddLike(first, std::move(inputs));
 }
 
 }  // namespace
 
-absl::Status MergeBranches(Graph& graph) {
-  for (Node* node : graph.Snapshot()) {
-    if (node->Is("ConcatV2") && node->types[0].shape) RETURN_IF_ERROR(Merge(graph, *node));
-  }
-  return absl::OkStatus();
+absl::Status MergeBranches(Graph& graph, Environment& environment) {
+  return Rewrite(graph, environment,
+                 Is("ConcatV2", {Is("_Map", {Pattern::Rest()}), Pattern::Rest()}), Merge);
 }
 
 }  // namespace runnel::internal

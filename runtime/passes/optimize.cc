@@ -1,34 +1,68 @@
 // The order of the optimising passes. Each finds its pattern from the graph's structure alone.
 
-#include <initializer_list>
+#include <span>
+#include <string_view>
 
+#include "runtime/graph/verify.h"
 #include "runtime/passes/passes.h"
 
 namespace runnel::internal {
 namespace {
 
-using Pass = absl::FunctionRef<absl::Status(Graph&)>;
+struct Pass {
+  std::string_view name;
+  absl::Status (*run)(Graph&, Environment&);
+};
 
-absl::Status RunPasses(Graph& graph, std::initializer_list<Pass> passes) {
-  for (const auto pass : passes) {
-    RETURN_IF_ERROR(pass(graph));
+// clang-format off
+constexpr Pass kProgramPasses[] = {
+    {"Canonicalize", Canonicalize},
+    {"FuseUpdates", FuseUpdates},
+    {"HoistProjections", HoistProjections},
+    {"FoldPadding", FoldPadding},
+    {"FuseEpilogues", FuseEpilogues},
+    {"PackHeldWeights", PackHeldWeights},
+};
+
+constexpr Pass kPlanPasses[] = {
+    {"Canonicalize", Canonicalize},
+    {"FuseLayerNorms", FuseLayerNorms},
+    {"FoldTransposes", FoldTransposes},
+    {"FuseEpilogues", FuseEpilogues},
+    {"FoldPadding", FoldPadding},  // A fused Relu lets a pool take its padding.
+    {"TuneReductions", TuneReductions},
+    {"FuseElementwise", FuseElementwise},
+    {"MergeBranches", MergeBranches},
+    {"SliceChains", SliceChains},
+};
+// clang-format on
+
+absl::Status VerifyAfter(std::string_view pass, const Graph& graph, Environment& environment) {
+  const absl::Status status = VerifiesPasses() ? Verify(graph, environment) : absl::OkStatus();
+  if (status.ok()) return status;
+  return Failure(absl::StatusCode::kInternal, "the graph is wrong after ", pass, ": ",
+                 status.message());
+}
+
+absl::Status RunPasses(std::span<const Pass> passes, Graph& graph, Environment& environment) {
+  RETURN_IF_ERROR(VerifyAfter("Specialize", graph, environment));
+  for (const auto& [name, run] : passes) {
+    if (const absl::Status status = run(graph, environment); !status.ok())
+      return Within(status, name);
     if (graph.edited()) graph.Tidy();
+    RETURN_IF_ERROR(VerifyAfter(name, graph, environment));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status OptimizeProgram(Graph& graph, const Environment& environment) {
-  const auto pack = [&](Graph& fused) { return PackHeldWeights(fused, environment); };
-  return RunPasses(graph, {FuseUpdates, HoistProjections, FoldPadding, FuseEpilogues, pack});
+absl::Status OptimizeProgram(Graph& graph, Environment& environment) {
+  return RunPasses(kProgramPasses, graph, environment);
 }
 
-// A fused Relu lets a pool take its padding.
 absl::Status OptimizePlan(Graph& graph, Environment& environment) {
-  const auto slice = [&](Graph& fused) { return SliceChains(fused, environment); };
-  return RunPasses(graph, {FuseLayerNorms, FoldTransposes, FuseEpilogues, FoldPadding,
-                           TuneReductions, FuseElementwise, MergeBranches, slice});
+  return RunPasses(kPlanPasses, graph, environment);
 }
 
 }  // namespace runnel::internal

@@ -8,7 +8,7 @@
 #include "kernels/dense/gemm.h"
 #include "kernels/held_weights.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
@@ -18,13 +18,12 @@ bool TakesPanels(const Node* reader, Port weights) {
       reader->inputs.size() < 2 || reader->inputs[1] != weights)
     return false;
   if (IsTunedConvolution(*reader)) return !reader->Is("DepthwiseConv2dNative");
-  return IsTunedMatMul(*reader) && weights.shape()->rank() == 2 &&
-         reader->attr(reader->Is("MatMul") ? "transpose_b" : "adj_y").ints[0] == 0;
+  return IsTunedMatMul(*reader) && weights.shape()->rank() == 2 && !TransposesB(*reader);
 }
 
 }  // namespace
 
-absl::Status PackHeldWeights(Graph& graph, const Environment& environment) {
+absl::Status PackHeldWeights(Graph& graph, Environment& environment) {
   const Storage panels{.panel_width = Simd().panel_width};
   const auto pack = [&](const Value& plain) -> absl::StatusOr<Value> {
     const Shape& shape = plain.shape();

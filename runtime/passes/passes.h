@@ -36,23 +36,24 @@ struct VariableUse {
 VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)> may_fold);
 
 // The optimising passes that need no shapes, for a Program.
-absl::Status OptimizeProgram(Graph& graph, const Environment& environment);
+absl::Status OptimizeProgram(Graph& graph, Environment& environment);
 
 // All the others, and those again where shapes tell more, for a Plan.
 absl::Status OptimizePlan(Graph& graph, Environment& environment);
 
-// Those two tidy the graph after any of these has edited it.
-absl::Status FoldPadding(Graph& graph);
-absl::Status FoldTransposes(Graph& graph);
-absl::Status FuseElementwise(Graph& graph);
-absl::Status FuseEpilogues(Graph& graph);
-absl::Status FuseLayerNorms(Graph& graph);
-absl::Status FuseUpdates(Graph& graph);
-absl::Status HoistProjections(Graph& graph);
-absl::Status MergeBranches(Graph& graph);
-absl::Status PackHeldWeights(Graph& graph, const Environment& environment);
+// After each of these, those two tidy the graph, and verify it if VerifiesPasses().
+absl::Status Canonicalize(Graph& graph, Environment& environment);
+absl::Status FoldPadding(Graph& graph, Environment& environment);
+absl::Status FoldTransposes(Graph& graph, Environment& environment);
+absl::Status FuseElementwise(Graph& graph, Environment& environment);
+absl::Status FuseEpilogues(Graph& graph, Environment& environment);
+absl::Status FuseLayerNorms(Graph& graph, Environment& environment);
+absl::Status FuseUpdates(Graph& graph, Environment& environment);
+absl::Status HoistProjections(Graph& graph, Environment& environment);
+absl::Status MergeBranches(Graph& graph, Environment& environment);
+absl::Status PackHeldWeights(Graph& graph, Environment& environment);
 absl::Status SliceChains(Graph& graph, Environment& environment);
-absl::Status TuneReductions(Graph& graph);
+absl::Status TuneReductions(Graph& graph, Environment& environment);
 
 }  // namespace runnel::internal
 

@@ -1,7 +1,8 @@
 // Nodes that follow each other, and work row by row, run on a slice of rows at a time where their
 // whole results would spill from the cache, or would make threads wait for each other.
 //
-//   Conv2D(Depthwise(Conv2D(x: [1,112,112,16], a), b), c)   =>   _Chain(x, a, b, c), in 14 bands
+//   Conv2D(Depthwise(Conv2D(x: [1,112,112,16], a), b), c)   =>   _Chain(x) { those three }, in 14
+//   bands
 
 #include <algorithm>
 
@@ -9,10 +10,10 @@
 #include "core/cpu.h"
 #include "kernels/dense/gemm.h"
 #include "kernels/dense/tuned.h"
+#include "runtime/graph/chain.h"
 #include "runtime/graph/prepare.h"
-#include "runtime/passes/chain.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
@@ -30,25 +31,6 @@ constexpr double kLeastForFloat = 0.15;
 
 int64_t FloatsOf(Port port) { return port.shape()->size(); }
 
-// None if some of its positions would see nothing but padding.
-std::optional<Window> WindowOf(const Node& node) {
-  const bool pool = node.Is("MaxPool");
-  const std::vector<int64_t> sizes =
-      pool ? node.attr("ksize").ints
-           : std::vector<int64_t>{1, (*node.inputs[1].shape())[0], (*node.inputs[1].shape())[1], 1};
-  WindowSpec spec{.sizes = sizes,
-                  .strides = node.attr("strides").ints,
-                  .padding = node.attr("padding").strings[0],
-                  .explicit_paddings = node.attr("explicit_paddings").ints};
-  if (!pool) spec.dilations = node.attr("dilations").ints;
-  const absl::StatusOr<Window> window = MakeWindow(*node.inputs[0].shape(), spec);
-  if (!window.ok()) return std::nullopt;
-  const WindowAxis& down = window->axes[0];
-  if (std::max(down.pad_before, down.pad_after) > (down.size - 1) * down.dilation)
-    return std::nullopt;
-  return *window;
-}
-
 // A Winograd filter is several times as large, and its tiles want whole images.
 bool MayBeWinograd(const Node& node) {
   const std::optional<Window> window = node.Is("Conv2D") ? WindowOf(node) : std::nullopt;
@@ -60,44 +42,13 @@ bool WorksByRows(const Node& node) {
   if (!IsFloatOp(node) || node.guard || !node.types[0].shape || node.types[0].shape->rank() < 2 ||
       node.types[0].shape->size() == 0 || !std::ranges::all_of(node.inputs, known))
     return false;
-  if (node.Is("MaxPool")) return IsChannelsLast(node) && node.attr("ksize").ints[3] == 1;
-  if (IsAnyOf(node, {"_Map", "Softmax", "LogSoftmax"})) return true;
+  if (node.Is("MaxPool")) return IsChannelsLast(node) && node.attr("ksize").AsInts()[3] == 1;
+  if (node.IsAnyOf({"_Map", "Softmax", "LogSoftmax"})) return true;
   if (IsTunedConvolution(node))
     return node.inputs[1].constant() != nullptr && !node.Is("Conv3D") && !MayBeWinograd(node);
   if (!IsTunedMatMul(node) || !node.Is("MatMul") || node.inputs[1].constant() == nullptr)
     return false;
   return Transposes::Of(node.attr("transposes")).empty();
-}
-
-// A stage that reads `previous`, if any, and whose other inputs are appended to `inputs`.
-std::optional<Chain::Stage> StageOf(const Node& node, int axis, const Node* previous,
-                                    std::vector<Port>& inputs) {
-  const Shape& result = *node.types[0].shape;
-  if (axis + 1 >= result.rank()) return std::nullopt;
-  Chain::Stage stage{.node = {.op = node.op, .attrs = node.attrs, .types = node.types}};
-  if (axis == 1 && (node.Is("MaxPool") || IsTunedConvolution(node))) {
-    stage.window = WindowOf(node);
-    if (!stage.window) return std::nullopt;
-  }
-  for (const Port& input : node.inputs) {
-    const size_t i = stage.inputs.size();
-    const Shape& shape = *input.shape();
-    const bool lines_up =
-        shape.rank() == result.rank() && shape.Sub(0, axis + 1) == result.Sub(0, axis + 1);
-    const bool sliced = node.Is("_Map") ? lines_up : i != 1;
-    const int outer = std::max(0, axis + 1 + shape.rank() - result.rank());
-    if (node.Is("_Map") ? !sliced && shape.size(0, outer) != 1 : i == Fusion::kAddend && !lines_up)
-      return std::nullopt;
-    if (input.node != previous) {
-      stage.inputs.push_back({static_cast<int>(inputs.size()), sliced});
-      inputs.push_back(input);
-    } else if (sliced) {
-      stage.inputs.push_back({Chain::Input::kPrevious, true});
-    } else {
-      return std::nullopt;
-    }
-  }
-  return stage;
 }
 
 class Slicer {
@@ -114,8 +65,7 @@ class Slicer {
         taken[node->id] = true;
         ASSIGN_OR_RETURN(const Preparation prepared, PrepareNode(*node, environment_, true));
         const auto floats = static_cast<double>(FloatsOf(node->output()));
-        path.push_back(
-            {node, prepared.flops, std::max(prepared.flops / GemmRate(), kLeastForFloat * floats)});
+        path.push_back({node, std::max(prepared.flops / GemmRate(), kLeastForFloat * floats)});
         node = node->only_reader();
       }
       RETURN_IF_ERROR(CutAndFuse(path));
@@ -126,13 +76,11 @@ class Slicer {
  private:
   struct Link {
     Node* node;
-    double flops;
     double nanoseconds;
   };
 
   struct Proposal {
     Chain chain;
-    std::vector<Port> inputs;
     double gain = 0;  // In nanoseconds of one core.
   };
 
@@ -153,8 +101,7 @@ class Slicer {
   }
 
   // Whether the weights fit the cache beside what any stage of a slice reads and writes.
-  static bool Fits(const Proposal& proposal) {
-    const Chain& chain = proposal.chain;
+  static bool Fits(const Chain& chain) {
     const std::vector<RowRange> rows = chain.RowsOf(chain.slices / 2);
     int64_t weights = 0;
     int64_t previous = 0;
@@ -162,8 +109,8 @@ class Slicer {
     for (size_t i = 0; i < rows.size(); ++i) {
       const Chain::Stage& stage = chain.stages[i];
       for (const auto [source, sliced] : stage.inputs)
-        weights += sliced ? 0 : FloatsOf(proposal.inputs[source]);
-      const int64_t result = rows[i].count * chain.RowFloats(*stage.node.types[0].shape);
+        weights += sliced ? 0 : FloatsOf(chain.inputs[source]);
+      const int64_t result = rows[i].count * chain.RowFloats(*stage.node->types[0].shape);
       most = std::max(most, result + std::exchange(previous, result));
     }
     return weights + most <= RoomInFloats();
@@ -171,20 +118,15 @@ class Slicer {
 
   // The fewest slices that fit the cache and keep all threads busy. No gain if there are none.
   Proposal Propose(std::span<const Link> links, int axis) const {
-    Proposal proposal;
+    absl::InlinedVector<const Node*, kMaxStages> path;
+    for (const Link& link : links) path.push_back(link.node);
+    std::optional<Chain> lined_up = Chain::Of(path, axis);
+    if (!lined_up) return {};
+    Proposal proposal{*std::move(lined_up)};
     Chain& chain = proposal.chain;
-    chain.axis = axis;
-    const Node* previous = nullptr;
-    for (const Link& link : links) {
-      std::optional<Chain::Stage> stage =
-          StageOf(*link.node, axis, std::exchange(previous, link.node), proposal.inputs);
-      if (!stage || proposal.inputs.size() > Chain::kMaxInputs) return {};
-      chain.stages.push_back(*std::move(stage));
-      chain.flops += link.flops;
-    }
     const int64_t unit = chain.images() >= threads_ ? 1 : threads_;
     const int64_t most = std::min(kMaxSlices, chain.shape()[axis]);
-    for (chain.slices = unit; chain.slices <= most && !Fits(proposal);)
+    for (chain.slices = unit; chain.slices <= most && !Fits(chain);)
       chain.slices += RoundUp(CeilDiv(chain.slices, 8), unit);
     if (chain.slices > most || chain.images() * chain.slices == 1) return {};
 
@@ -228,14 +170,30 @@ class Slicer {
   }
 
   absl::Status Fuse(std::span<const Link> links, const Proposal& proposal) {
-    Node& last = *links.back().node;
-    const Attrs attrs = {{"chain", Attr::Native(std::make_shared<Chain>(proposal.chain))}};
-    ASSIGN_OR_RETURN(Node * fused, graph_.Add(ChainOp(), proposal.inputs, attrs, last));
-    fused->types = last.types;
-    fused->label = absl::StrJoin(
-        links, " > ", [](std::string* text, const Link& link) { *text += link.node->label; });
-    graph_.Replace(last.output(), fused->output());
-    return absl::OkStatus();
+    Graph body;
+    std::vector<Port> inputs;
+    Port previous;
+    for (const Chain::Stage& stage : proposal.chain.stages) {
+      Node node = *stage.node;
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        Port& input = node.inputs[i];
+        if (stage.inputs[i].source == Chain::Input::kPrevious) {
+          input = previous;
+        } else if (input.constant() != nullptr) {
+          input = body.CopyConstant(input);
+        } else {
+          input = body.AddInput(inputs.emplace_back(input).type());
+        }
+      }
+      previous = body.Add(std::move(node))->output();
+    }
+    body.outputs = {previous};
+    body.Tidy();
+    Builder builder(graph_, environment_, *links.back().node);
+    builder.Label(absl::StrJoin(
+        links, " > ", [](std::string* text, const Link& link) { *text += link.node->label; }));
+    const Attrs attrs = {{"axis", proposal.chain.axis}, {"slices", proposal.chain.slices}};
+    return builder.Replace(builder.AddNested("_Chain", std::move(inputs), attrs, std::move(body)));
   }
 
   Graph& graph_;

@@ -5,12 +5,18 @@
 // Expansions take their op's place, nodes under a false guard vanish, and constant inputs move into
 // the bodies of loops and conditionals. A node whose function fails is kept with unknown shapes, so
 // that it is prepared again, and fails, only if a Run reaches it.
+//
+// Large half-precision weights are not widened, but stay in their Storage for the ops that pack
+// them, so that the Plans for all shapes share one packed copy.
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/cpu.h"
 #include "core/limits.h"
+#include "kernels/held_weights.h"
 #include "runtime/graph/prepare.h"
+#include "runtime/graph/rewrite.h"
 #include "runtime/passes/passes.h"
 
 namespace runnel::internal {
@@ -34,6 +40,18 @@ bool WorthFolding(const Node& node, const Preparation& prepared) {
     if (output.type.shape) room -= output.type.shape->size() * SizeOf(output.type.dtype);
   }
   return room >= 0;
+}
+
+// The type of a Cast that widens large weights, with those as its storage.
+std::optional<TensorType> NarrowWeights(const Node& node) {
+  const Value* source = node.Is("Cast") ? node.inputs[0].constant() : nullptr;
+  if (source == nullptr ||
+      (source->dtype() != DType::kFloat16 && source->dtype() != DType::kBFloat16))
+    return std::nullopt;
+  const TensorType type{.dtype = node.types[0].dtype,
+                        .shape = source->shape(),
+                        .storage = {.element = source->dtype()}};
+  return HeldWeights::IsLarge(type) ? std::optional(type) : std::nullopt;
 }
 
 // Runs a node whose inputs are all constant.
@@ -73,6 +91,9 @@ class Specializer {
       }
     }
     ASSIGN_OR_RETURN(graph_.outputs, Copy(source, inputs, {}, 0));
+    for (Port& output : graph_.outputs) {
+      ASSIGN_OR_RETURN(output, Plain(output));
+    }
     graph_.Tidy();
     return std::move(graph_);
   }
@@ -105,6 +126,14 @@ class Specializer {
       if (!*live->data<bool>()) return Unreachable(node);
       node.guard = {};
     }
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (i == 1 && (node.op->flags & kPacksWeights) != 0) continue;
+      ASSIGN_OR_RETURN(node.inputs[i], Plain(node.inputs[i]));
+    }
+    if (const std::optional<TensorType> narrow = NarrowWeights(node)) {
+      return std::vector{
+          graph_.Add({.types = {*narrow}, .value = *node.inputs[0].constant()})->output()};
+    }
     if (!node.bodies.empty()) {
       RETURN_IF_ERROR(SpecializeBodies(node));
       return Keep(std::move(node), nullptr);
@@ -122,6 +151,14 @@ class Specializer {
       }
     }
     return Keep(std::move(node), &*prepared);
+  }
+
+  absl::StatusOr<Port> Plain(Port port) {
+    if (port.type().storage.plain()) return port;
+    Port& plain = unpacked_[port];
+    if (plain) return plain;
+    ASSIGN_OR_RETURN(Value value, Unpack(port.type(), *port.constant(), environment_.allocator));
+    return plain = graph_.AddConstant(std::move(value));
   }
 
   // Stand-ins for the outputs of a node that never runs. Nothing that runs reads them.
@@ -146,8 +183,9 @@ class Specializer {
   }
 
   // Adds the node, and bypasses it for each output that needs no computing.
-  std::vector<Port> Keep(Node original, const Preparation* prepared) {
+  absl::StatusOr<std::vector<Port>> Keep(Node original, const Preparation* prepared) {
     Node& node = *graph_.Add(std::move(original));
+    if (prepared != nullptr) AdoptTypes(node, *prepared);
     std::vector<Port> outputs;
     for (int i = 0; i < std::ssize(node.types); ++i) {
       outputs.push_back(node.output(i));
@@ -156,7 +194,6 @@ class Specializer {
         continue;
       }
       const Declared& output = prepared->outputs[i];
-      node.types[i] = output.type;
       if (output.kind == Declared::kKnown) outputs[i] = graph_.AddConstant(output.value);
       if (output.kind != Declared::kAlias) continue;
       const Port input = node.inputs[output.input];
@@ -165,10 +202,11 @@ class Specializer {
       } else if (const Value* value = input.constant()) {
         outputs[i] = graph_.AddConstant(
             value->View(output.type.dtype, *output.type.shape, output.byte_offset));
-      } else if (node.types.size() == 1 && output.input == 0 &&
-                 input.dtype() == output.type.dtype && input.shape() &&
-                 input.shape()->size() == output.type.shape->size()) {
-        node.flags |= kReshapes;
+      } else if ((node.flags & input.node->flags & kReshapes) != 0) {
+        // A run of reshapes becomes one, so that no pass has far to look for the elements.
+        Builder builder(graph_, environment_, node);
+        outputs[i] = builder.Reshape(input.node->inputs[0], *output.type.shape);
+        RETURN_IF_ERROR(builder.status());
       }
     }
     return outputs;
@@ -193,6 +231,7 @@ class Specializer {
 
   Environment& environment_;
   Graph graph_;
+  absl::flat_hash_map<Port, Port> unpacked_;
 };
 
 }  // namespace

@@ -4,26 +4,26 @@
 
 #include "kernels/simd/simd.h"
 #include "runtime/passes/passes.h"
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 
-absl::Status TuneReductions(Graph& graph) {
-  for (Node* node : graph.Snapshot()) {
-    if (!IsFloatOp(*node) || !IsAnyOf(*node, {"Sum", "Mean", "Max", "Min"})) continue;
-    const std::optional<ReducedRange> range = FindReducedRange(*node);
-    if (!range || range->count == 1) continue;
-    const ReduceOp kind = node->Is("Max")   ? ReduceOp::kMax
-                          : node->Is("Min") ? ReduceOp::kMin
-                                            : ReduceOp::kSum;
-    const Attrs attrs = {{"kind", static_cast<int>(kind)},
-                         {"average", node->Is("Mean")},
-                         {"count", range->count},
-                         {"inner", range->inner},
-                         {"shape", node->types[0].shape}};
-    RETURN_IF_ERROR(Substitute(graph, *node, "_Reduce", {node->inputs[0]}, attrs).status());
-  }
-  return absl::OkStatus();
+absl::Status TuneReductions(Graph& graph, Environment& environment) {
+  const Pattern x;
+  return Rewrite(graph, environment, Is("Sum|Mean|Max|Min", {x, Pattern()}), [&](Rewriter& m) {
+    const Node& node = m.root();
+    const std::optional<ReducedRange> range = FindReducedRange(node);
+    if (!IsFloatOp(node) || !range || range->count == 1) return Port();
+    const ReduceOp kind = node.Is("Max")   ? ReduceOp::kMax
+                          : node.Is("Min") ? ReduceOp::kMin
+                                           : ReduceOp::kSum;
+    return m.Add("_Reduce", {m[x]},
+                 {{"kind", static_cast<int>(kind)},
+                  {"average", node.Is("Mean")},
+                  {"count", range->count},
+                  {"inner", range->inner},
+                  {"shape", node.types[0].shape}});
+  });
 }
 
 }  // namespace runnel::internal

@@ -1,11 +1,13 @@
-// The op _Chain, which runs several nodes on one slice of rows after another, so that the tensors
-// between them stay in one core's cache, and threads meet once instead of after each node.
+// The rows that a _Chain works on. That node runs its body, a path of nodes, on one slice of rows
+// after another, so that the tensors between them stay in one core's cache, and threads meet once
+// instead of after each node.
 
-#ifndef RUNNEL_RUNTIME_PASSES_CHAIN_H_
-#define RUNNEL_RUNTIME_PASSES_CHAIN_H_
+#ifndef RUNNEL_RUNTIME_GRAPH_CHAIN_H_
+#define RUNNEL_RUNTIME_GRAPH_CHAIN_H_
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "kernels/nn/window.h"
@@ -18,16 +20,15 @@ struct RowRange {
   int64_t count = 0;
 };
 
-// The opaque attribute "chain". Rows are the entries of dimension `axis` of every tensor: the
-// batch, or the lines of each of its images.
+// Rows are the entries of dimension `axis` of every tensor: the batch, or the lines of each of its
+// images.
 struct Chain {
-  static constexpr std::string_view kAttrType = "Chain";
   static constexpr int kMaxInputs = 24;
 
   struct Input {
     static constexpr int kPrevious = -1;
 
-    int source;   // An input of the _Chain, or the result of the stage before.
+    int source;   // One of `inputs`, or the result of the stage before.
     bool sliced;  // Else each slice reads all of it.
   };
 
@@ -37,27 +38,32 @@ struct Chain {
     // The same without the padding.
     RowRange Needs(int i, RowRange rows) const;
 
-    Node node;  // Its ports are not used.
+    const Node* node;
     std::vector<Input> inputs;
     std::optional<Window> window;  // If it slides down the rows of input 0.
   };
+
+  // The chain of `path`, whose nodes each work by rows and read the one before. None if their
+  // tensors do not line up along `axis`.
+  static std::optional<Chain> Of(std::span<const Node* const> path, int axis);
 
   // For each stage, the rows of its result that one slice computes. Those of neighbouring slices
   // overlap before a stage with a window.
   std::vector<RowRange> RowsOf(int64_t slice) const;
 
-  const Shape& shape() const { return *stages.back().node.types[0].shape; }
+  const Shape& shape() const { return *stages.back().node->types[0].shape; }
   int64_t images() const { return shape().size(0, axis); }
   int64_t RowFloats(const Shape& tensor) const { return tensor.size(axis + 1, tensor.rank()); }
 
   std::vector<Stage> stages;
+  std::vector<Port> inputs;  // What the stages read besides each other.
   int axis = 0;
   int64_t slices = 1;  // Of each of images().
-  double flops = 0;    // As the model states them.
 };
 
-const Op& ChainOp();
+// The window of a 2-D convolution or MaxPool. None if some of its rows would see only padding.
+std::optional<Window> WindowOf(const Node& node);
 
 }  // namespace runnel::internal
 
-#endif  // RUNNEL_RUNTIME_PASSES_CHAIN_H_
+#endif  // RUNNEL_RUNTIME_GRAPH_CHAIN_H_

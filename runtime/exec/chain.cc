@@ -1,7 +1,10 @@
-#include "runtime/passes/chain.h"
+// Runs the body of a _Chain a slice at a time.
+
+#include "runtime/graph/chain.h"
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <map>
 
 #include "runtime/graph/prepare.h"
@@ -17,31 +20,55 @@ int64_t Bytes(int64_t floats) { return floats * int64_t{sizeof(float)}; }
 class ChainKernel {
  public:
   static absl::StatusOr<Kernel> Prepare(OpBuilder& op) {
-    const auto chain = op.attr("chain").As<Chain>();
+    const Graph& body = *op.request().bodies[0];
+    std::vector<const Node*> path;
+    double flops = 0;  // As the model states them, with no row counted twice.
+    for (const auto& node : body.nodes()) {
+      if (node->op == nullptr) continue;
+      ASSIGN_OR_RETURN(const Preparation whole, PrepareNode(*node, op.environment(), true));
+      flops += whole.flops;
+      path.push_back(node.get());
+    }
+    std::optional<Chain> chain = Chain::Of(path, static_cast<int>(op.Int("axis")));
+    if (!chain) return Invalid("its stages do not line up");
+    chain->slices = op.Int("slices");
     op.Output(0, chain->shape());
-    op.Flops(chain->flops);
+    op.Flops(flops);
     if (op.shapes_only()) return Kernel();
-    const auto kernel = std::make_shared<ChainKernel>(op, *chain);
+    const auto kernel = std::make_shared<ChainKernel>(op, body, *chain);
     for (int64_t slice = 0; slice < chain->slices; ++slice)
       RETURN_IF_ERROR(kernel->AddSlice(op, *chain, chain->RowsOf(slice)));
     op.Scratch(kernel->lane_bytes_ * op.threads());
     op.ParallelCost(kernel->nanoseconds_ * static_cast<double>(chain->images()));
-    return [kernel](const Call& call) { kernel->Run(call); };
+    return [kernel](const Call& call) { return kernel->Run(call); };
   }
 
-  ChainKernel(const OpBuilder& op, const Chain& chain)
-      : images_(chain.images()), image_bytes_(kFirstInput + op.input_count()) {
-    image_bytes_[kOutput] = Bytes(chain.shape().size()) / images_;
+  ChainKernel(OpBuilder& op, const Graph& body, const Chain& chain)
+      : images_(chain.images()), output_image_bytes_(Bytes(chain.shape().size()) / images_) {
     for (const Chain::Stage& stage : chain.stages) {
-      for (const auto [source, sliced] : stage.inputs) {
-        if (sliced && source != Chain::Input::kPrevious)
-          image_bytes_[kFirstInput + source] = Bytes(op.shape(source).size()) / images_;
+      for (const auto [index, sliced] : stage.inputs) {
+        if (index == Chain::Input::kPrevious) continue;
+        const Port port = chain.inputs[index];
+        const Value& constant = port.node->value;
+        if (constant.exclusive()) op.Holds(constant.bytes());  // It was folded for this Plan alone.
+        sources_.push_back(
+            {constant,
+             static_cast<int>(std::ranges::find(body.inputs, port.node) - body.inputs.begin()),
+             sliced ? Bytes(port.shape()->size()) / images_ : 0});
       }
     }
   }
 
  private:
+  // Where one of the Chain's inputs is.
+  struct Source {
+    Value constant;
+    int input;            // Of the call, if there is no constant.
+    int64_t image_bytes;  // Zero if it is not sliced.
+  };
+
   struct Step {
+    const Node* node;
     const Kernel* kernel;
     std::vector<Operand> operands;  // The inputs, the scratch space and the output.
   };
@@ -59,7 +86,7 @@ class ChainKernel {
     const auto [entry, fresh] = prepared_.try_emplace({index, rows.count, above, below});
     if (!fresh) return &entry->second;
 
-    Node node = stage.node;
+    Node node = *stage.node;
     if (stage.window) {
       const WindowAxis& across = stage.window->axes[1];
       node.attrs.Set("padding", "EXPLICIT");
@@ -70,11 +97,11 @@ class ChainKernel {
     std::vector<TensorType> types(stage.inputs.size());
     std::vector<OpInput> inputs;
     for (int i = 0; i < std::ssize(types); ++i) {
-      const auto [source, sliced] = stage.inputs[i];
-      inputs.push_back(sliced ? OpInput{&types[i]} : op.request().inputs[source]);
+      const Port port = node.inputs[i];
+      const bool sliced = stage.inputs[i].sliced;
+      const Value* constant = sliced ? nullptr : port.constant();
+      inputs.push_back({&(types[i] = port.type()), constant, constant != nullptr});
       if (!sliced) continue;
-      types[i] = source == Chain::Input::kPrevious ? chain.stages[index - 1].node.types[0]
-                                                   : op.type(source);
       (*types[i].shape)[0] = 1;
       (*types[i].shape)[chain.axis] = stage.Needs(i, rows).count;
     }
@@ -102,8 +129,9 @@ class ChainKernel {
           operands.push_back(previous);
         } else {
           const int64_t first = sliced ? stage.Needs(i, rows[index]).first : 0;
-          operands.push_back({.slot = kFirstInput + source,
-                              .offset = sliced ? first * row_bytes(op.shape(source)) : 0});
+          operands.push_back(
+              {.slot = kFirstInput + source,
+               .offset = sliced ? first * row_bytes(*chain.inputs[source].shape()) : 0});
         }
       }
       const bool last = index + 1 == std::ssize(rows);
@@ -119,72 +147,61 @@ class ChainKernel {
       operands.push_back(
           last ? Operand{.slot = kOutput, .offset = rows[index].first * row_bytes(chain.shape())}
                : previous);
-      steps.push_back({&prepared->kernel, std::move(operands)});
+      steps.push_back({stage.node, &prepared->kernel, std::move(operands)});
     }
     return absl::OkStatus();
   }
 
-  void Run(const Call& call) const {
+  absl::Status Run(const Call& call) const {
     const int64_t count = std::ssize(slices_);
     const double each = nanoseconds_ / static_cast<double>(count);
+    std::atomic<bool> failed = false;
+    absl::Status first_error;
     call.ParallelForLanes(images_ * count, each, [&](int64_t begin, int64_t end, int lane) {
-      std::array<Value, kFirstInput + Chain::kMaxInputs> slots;
-      Call inner(&call.pool(), call.allocator(), nullptr, slots.data());
-      slots[kScratch].PointAt(call.scratch() + lane * lane_bytes_);
-      slots[kScratchEnd].PointAt(call.scratch() + (lane + 1) * lane_bytes_);
-      for (int64_t item = begin; item < end; ++item) {
-        for (int slot = kOutput; slot < std::ssize(image_bytes_); ++slot) {
-          const std::byte* const data = slot == kOutput ? call.out(0) : call.in(slot - kFirstInput);
-          slots[slot].PointAt(data + item / count * image_bytes_[slot]);
-        }
-        for (const Step& step : slices_[item % count]) {
-          inner.Bind(step.operands.data(), &step.operands.back());
-          (*step.kernel)(inner).IgnoreError();  // No op that a chain takes can fail.
-        }
-      }
+      absl::Status status = RunSlices(call, begin, end, lane);
+      if (!status.ok() && !failed.exchange(true)) first_error = std::move(status);
     });
+    return first_error;
+  }
+
+  // Slices are counted through all the images.
+  absl::Status RunSlices(const Call& call, int64_t begin, int64_t end, int lane) const {
+    const int64_t count = std::ssize(slices_);
+    std::array<Value, kFirstInput + Chain::kMaxInputs> slots;
+    Call inner(&call.pool(), call.allocator(), nullptr, slots.data());
+    slots[kScratch].PointAt(call.scratch() + lane * lane_bytes_);
+    slots[kScratchEnd].PointAt(call.scratch() + (lane + 1) * lane_bytes_);
+    for (int64_t item = begin; item < end; ++item) {
+      const int64_t image = item / count;
+      slots[kOutput].PointAt(call.out(0) + image * output_image_bytes_);
+      for (size_t i = 0; i < sources_.size(); ++i) {
+        const auto& [constant, input, image_bytes] = sources_[i];
+        const std::byte* const data = constant.has_value() ? constant.data() : call.in(input);
+        slots[kFirstInput + i].PointAt(data + image * image_bytes);
+      }
+      for (const Step& step : slices_[item % count]) {
+        inner.Bind(step.operands.data(), &step.operands.back());
+        if (const absl::Status status = (*step.kernel)(inner); !status.ok())
+          return AtNode(status, step.node->name, step.node->label);
+      }
+    }
+    return absl::OkStatus();
   }
 
   int64_t images_;
-  std::vector<int64_t> image_bytes_;  // By slot. Zero for an input that is not sliced.
+  int64_t output_image_bytes_;
+  std::vector<Source> sources_;
   std::map<Variant, Preparation> prepared_;
   std::vector<std::vector<Step>> slices_;
   int64_t lane_bytes_ = 0;
   double nanoseconds_ = 0;  // For one image.
 };
 
+constexpr OpDef kOps[] = {
+    {"_Chain", "inputs: N * float32 -> output: float32; axis: i, slices: i", ChainKernel::Prepare}};
+
 }  // namespace
 
-RowRange Chain::Stage::Reach(int i, RowRange rows) const {
-  if (i != 0 || !window) return rows;
-  const WindowAxis& down = window->axes[0];
-  return {rows.first * down.stride - down.pad_before,
-          (rows.count - 1) * down.stride + (down.size - 1) * down.dilation + 1};
-}
-
-RowRange Chain::Stage::Needs(int i, RowRange rows) const {
-  if (i != 0 || !window) return rows;
-  const auto [first, count] = Reach(i, rows);
-  const int64_t top = std::max<int64_t>(first, 0);
-  return {top, std::min(first + count, window->axes[0].input) - top};
-}
-
-std::vector<RowRange> Chain::RowsOf(int64_t slice) const {
-  const int64_t first = shape()[axis] * slice / slices;
-  std::vector<RowRange> rows(stages.size(), {first, shape()[axis] * (slice + 1) / slices - first});
-  for (size_t index = stages.size() - 1; index > 0; --index) {
-    const std::vector<Input>& inputs = stages[index].inputs;
-    const auto link = std::ranges::find(inputs, Input::kPrevious, &Input::source);
-    rows[index - 1] = stages[index].Needs(static_cast<int>(link - inputs.begin()), rows[index]);
-  }
-  return rows;
-}
-
-const Op& ChainOp() {
-  static const auto* const op =
-      new Op({"_Chain", "inputs: N * float32 -> output: float32; chain: native(Chain)",
-              ChainKernel::Prepare});
-  return *op;
-}
+OpTable ChainOps() { return kOps; }
 
 }  // namespace runnel::internal

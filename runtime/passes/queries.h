@@ -1,18 +1,14 @@
-// What several passes look for, and build.
+// What several passes ask of a node or a tensor.
 
-#ifndef RUNNEL_RUNTIME_PASSES_PATTERNS_H_
-#define RUNNEL_RUNTIME_PASSES_PATTERNS_H_
+#ifndef RUNNEL_RUNTIME_PASSES_QUERIES_H_
+#define RUNNEL_RUNTIME_PASSES_QUERIES_H_
 
-#include <initializer_list>
 #include <optional>
-#include <string_view>
 #include <vector>
 
-#include "runtime/graph/graph.h"
+#include "runtime/graph/rewrite.h"  // IWYU pragma: export
 
 namespace runnel::internal {
-
-bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> ops);
 
 // Whether the node is an op whose first output is float32.
 bool IsFloatOp(const Node& node);
@@ -20,6 +16,9 @@ bool IsFloatOp(const Node& node);
 // A float32 MatMul or BatchMatMul, and a channels-last float32 convolution, that take a Fusion.
 bool IsTunedMatMul(const Node& node);
 bool IsTunedConvolution(const Node& node);
+
+// Whether a tuned product reads its second input transposed.
+bool TransposesB(const Node& product);
 
 bool IsChannelsLast(const Node& node);
 
@@ -29,11 +28,12 @@ Port BeforeReshapes(Port port);
 // The elements of a constant int32 or int64 tensor.
 std::optional<Dims> ConstantInts(Port port);
 
-// The value of a constant float32 scalar.
-std::optional<float> ConstantFloat(Port port);
+// The most numbers in a row that a pass works out. They are on the heap, outside the memory limit.
+inline constexpr int64_t kMaxColumns = 1 << 20;
 
 // A constant operand of an elementwise op whose result has shape `result`, as one number for each
-// of the result's innermost `columns` elements. None if it varies in any other way.
+// of the result's innermost `columns` elements. None if it varies in any other way, or past
+// kMaxColumns.
 std::optional<std::vector<float>> ConstantColumns(Port operand, const Shape& result,
                                                   int64_t columns);
 
@@ -45,12 +45,6 @@ struct ReducedRange {
 };
 std::optional<ReducedRange> FindReducedRange(const Node& reduction);
 
-// Adds a node that takes the place of the first output of `old`, whose type it has.
-absl::StatusOr<Node*> Substitute(Graph& graph, Node& old, std::string_view op,
-                                 std::vector<Port> inputs, Attrs attrs);
-
-Port AddFloats(Graph& graph, const std::vector<float>& values);
-
 }  // namespace runnel::internal
 
-#endif  // RUNNEL_RUNTIME_PASSES_PATTERNS_H_
+#endif  // RUNNEL_RUNTIME_PASSES_QUERIES_H_

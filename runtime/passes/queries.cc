@@ -1,30 +1,30 @@
-#include "runtime/passes/patterns.h"
+#include "runtime/passes/queries.h"
 
 #include <algorithm>
 #include <functional>
 
 namespace runnel::internal {
 
-bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> ops) {
-  return node.op != nullptr && std::ranges::find(ops, node.op->name) != ops.end();
-}
-
 bool IsFloatOp(const Node& node) {
   return node.op != nullptr && !node.types.empty() && node.types[0].dtype == DType::kFloat32;
 }
 
 bool IsTunedMatMul(const Node& node) {
-  return IsFloatOp(node) && IsAnyOf(node, {"MatMul", "BatchMatMul", "BatchMatMulV2"}) &&
-         node.attr(node.Is("MatMul") ? "transpose_a" : "adj_x").ints[0] == 0;
+  return IsFloatOp(node) && node.IsAnyOf({"MatMul", "BatchMatMul", "BatchMatMulV2"}) &&
+         !node.attr(node.Is("MatMul") ? "transpose_a" : "adj_x").AsBool();
+}
+
+bool TransposesB(const Node& product) {
+  return product.attr(product.Is("MatMul") ? "transpose_b" : "adj_y").AsBool();
 }
 
 bool IsChannelsLast(const Node& node) {
-  const std::string& format = node.attr("data_format").strings[0];
+  const std::string& format = node.attr("data_format").AsString();
   return format == "NHWC" || format == "NDHWC";
 }
 
 bool IsTunedConvolution(const Node& node) {
-  return IsFloatOp(node) && IsAnyOf(node, {"Conv2D", "Conv3D", "DepthwiseConv2dNative"}) &&
+  return IsFloatOp(node) && node.IsAnyOf({"Conv2D", "Conv3D", "DepthwiseConv2dNative"}) &&
          IsChannelsLast(node);
 }
 
@@ -43,17 +43,11 @@ std::optional<Dims> ConstantInts(Port port) {
   return ints;
 }
 
-std::optional<float> ConstantFloat(Port port) {
-  const Value* value = port.constant();
-  if (value == nullptr || port.dtype() != DType::kFloat32 || value->shape().rank() != 0)
-    return std::nullopt;
-  return *value->data<float>();
-}
-
 std::optional<std::vector<float>> ConstantColumns(Port operand, const Shape& result,
                                                   int64_t columns) {
   const Value* value = operand.constant();
-  if (value == nullptr || value->size() == 0 || value->shape().rank() > result.rank())
+  if (value == nullptr || value->size() == 0 || value->shape().rank() > result.rank() ||
+      columns > kMaxColumns)
     return std::nullopt;
   const Shape& shape = value->shape();
   const int skipped = result.rank() - shape.rank();
@@ -89,18 +83,6 @@ std::optional<ReducedRange> FindReducedRange(const Node& reduction) {
     }
   }
   return range;
-}
-
-absl::StatusOr<Node*> Substitute(Graph& graph, Node& old, std::string_view op,
-                                 std::vector<Port> inputs, Attrs attrs) {
-  ASSIGN_OR_RETURN(Node * node, graph.Add(op, std::move(inputs), std::move(attrs), old));
-  node->types[0] = old.types[0];
-  graph.Replace(old.output(), node->output());
-  return node;
-}
-
-Port AddFloats(Graph& graph, const std::vector<float>& values) {
-  return graph.AddConstant(Value::Of<float>({std::ssize(values)}, values));
 }
 
 }  // namespace runnel::internal

@@ -1,0 +1,165 @@
+// Mathematics on a scalar of any type, or on a vector of floats. Most of it is Eigen's, as
+// TensorFlow's is, so the two round alike. All of it is inlined, so that the copies of the leaf
+// loops share no symbol.
+
+#ifndef RUNNEL_KERNELS_SIMD_MATH_H_
+#define RUNNEL_KERNELS_SIMD_MATH_H_
+
+#include <Eigen/Core>
+#include <cmath>
+#include <numbers>
+#include <type_traits>
+#include <unsupported/Eigen/SpecialFunctions>
+
+#include "kernels/engine/arithmetic.h"
+
+namespace runnel::internal::elementwise {
+
+using Eigen::internal::pceil;
+using Eigen::internal::pcos;
+using Eigen::internal::pexp;
+using Eigen::internal::pexpm1;
+using Eigen::internal::pfloor;
+using Eigen::internal::plog;
+using Eigen::internal::plog1p;
+using Eigen::internal::psin;
+using Eigen::internal::psqrt;
+using Eigen::internal::ptanh;
+
+template <class T>
+concept Vector = !std::is_class_v<T> && !std::is_arithmetic_v<T>;
+
+// `value` as a T, in every lane.
+template <class T>
+[[gnu::always_inline]] inline T Number(double value) {
+  if constexpr (Vector<T>) {
+    return static_cast<float>(value) - T{};
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline T Negate(T x) {
+  return std::is_integral_v<T> ? kSubtract(T{}, x) : static_cast<T>(-x);
+}
+
+template <class T>
+[[gnu::always_inline]] inline T Abs(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return x < 0 ? Negate(x) : x;
+  } else {
+    return Eigen::internal::pabs(x);
+  }
+}
+
+// NaN stays NaN.
+template <class T>
+[[gnu::always_inline]] inline T Sign(T x) {
+  if constexpr (Complex<T>) {
+    return x == T{} ? x : x / std::abs(x);
+  } else {
+    return x > 0 ? Number<T>(1) : x < 0 ? Number<T>(-1) : Abs(x);
+  }
+}
+
+// Ties go to even.
+template <class T>
+[[gnu::always_inline]] inline T Round(T x) {
+  if constexpr (!std::is_integral_v<T>) x = Eigen::internal::print(x);
+  return x;
+}
+
+// The exponent of an integer is not negative.
+template <class T>
+[[gnu::always_inline]] inline T Power(T x, T y) {
+  if constexpr (Vector<T>) {
+    return Eigen::internal::generic_pow(x, y);
+  } else if constexpr (std::is_integral_v<T>) {
+    T power = 1;
+    for (; y > 0; y /= 2, x = kMultiply(x, x)) {
+      if (y % 2 == 1) power = kMultiply(power, x);
+    }
+    return power;
+  } else {
+    return y == T{} ? T{1} : std::pow(x, y);
+  }
+}
+
+// For a double, Eigen's give NaN at infinity.
+template <class T>
+[[gnu::always_inline]] inline T Erf(T x) {
+  if constexpr (Vector<T>) {
+    return Eigen::internal::perf(x);
+  } else {
+    return std::erf(x);
+  }
+}
+template <class T>
+[[gnu::always_inline]] inline T Erfc(T x) {
+  if constexpr (Vector<T>) {
+    return Eigen::internal::perfc(x);
+  } else {
+    return std::erfc(x);
+  }
+}
+
+// The polynomial with these coefficients, the highest first.
+template <class T, class... Floats>
+[[gnu::always_inline]] inline T Polynomial(T x, float highest, Floats... others) {
+  T sum = Number<T>(highest);
+  ((sum = sum * x + others), ...);
+  return sum;
+}
+
+// The exponential of a number that is not positive. For a vector that takes half the instructions
+// of pexp(): e^x = 2^n e^r, where r is within ln(2) / 2 of zero. Denormal results are zero.
+template <class T>
+[[gnu::always_inline]] inline T ExpUpToOne(T x) {
+  if constexpr (Vector<T>) {
+    // Adding this rounds to an integer, and leaves that, with the exponent's bias, in the low bits.
+    constexpr float kRounder = (3 << 22) + 127;
+    x = Eigen::internal::pmax(x, Number<T>(-88));  // Which gives its first operand if that is NaN.
+    const T rounded = x * 1.44269504F + kRounder;
+    const T n = rounded - kRounder;
+    const T r = x - n * 0.693359375F + n * 2.12194440e-4F;  // The first product is exact.
+    // Fitted by least squares, to a relative error of 4e-9.
+    const T power = Polynomial(r, 1.37511503e-3F, 8.36898723e-3F, 4.16695443e-2F, 0.166665179F,
+                               0.499999885F, 1.0F, 1.0F);
+    return power * reinterpret_cast<T>(reinterpret_cast<decltype(x < r)>(rounded) << 23);
+  } else {
+    return std::exp(x);
+  }
+}
+
+// With one division, where Eigen's takes two.
+template <class T>
+[[gnu::always_inline]] inline T Sigmoid(T x) {
+  if constexpr (Complex<T>) {
+    return T{1} / (T{1} + std::exp(-x));
+  } else {
+    const T power = ExpUpToOne(-Abs(x));
+    return (x < 0 ? power : Number<T>(1)) / (1 + power);
+  }
+}
+
+// The chance that a standard normal variable is below x.
+template <class T>
+[[gnu::always_inline]] inline T NormalCdf(T x) {
+  if constexpr (Vector<T>) {
+    // A minimax fit to the logarithm of the tail, which is below the least float from 14 on. The
+    // error is under 6e-8, and under 5e-5 of the tail itself as far as 5.
+    const T distance = Eigen::internal::pmin(Abs(x), Number<T>(14));
+    const T tail =
+        ExpUpToOne(Polynomial(distance, -4.51230298e-09F, 1.89986835e-07F, -3.23665108e-06F,
+                              2.79992546e-05F, -0.000111379835F, -0.00015961293F, 0.00499294559F,
+                              -0.036456883F, -0.318276495F, -0.797887921F, -0.693147123F));
+    return x < 0 ? tail : 1 - tail;
+  } else {
+    return std::erfc(-x / std::numbers::sqrt2_v<T>) / 2;
+  }
+}
+
+}  // namespace runnel::internal::elementwise
+
+#endif  // RUNNEL_KERNELS_SIMD_MATH_H_
