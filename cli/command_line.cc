@@ -181,12 +181,21 @@ NAME is a key of the signature, node:index, or node for output 0. It may be left
 model has one input or one output.)");
 
   CLI::App& inspect = *app.add_subcommand("inspect", "Show a model's inputs, outputs and ops");
-  AddModelFlags(inspect, flags);
-  inspect.add_flag("--json", flags.json, "Print JSON");
+  AddSessionFlags(inspect, flags);
+  CLI::Option* const json = inspect.add_flag("--json", flags.json, "Print JSON");
+  CLI::Option* const plan = inspect
+                                .add_flag("--plan", flags.plan,
+                                          "Print the graph after the passes, for the feeds' shapes "
+                                          "or with 1 for each unknown size")
+                                ->excludes(json);
+  inspect.add_flag("--graphviz", flags.graphviz, "Print that graph for Graphviz")->needs(plan);
+  AddList(inspect, "--fetch", flags.fetches, "NAME", "An output to plan for (default: all)");
+  AddList(inspect, "--target", flags.targets, "NODE", "A node to plan for");
   inspect.callback([&flags] { Inspect(flags); });
   inspect.footer(R"(Examples:
   runnel inspect model
-  runnel inspect model.pb --json)");
+  runnel inspect model.pb --json
+  runnel inspect model --plan --feed x.npy --graphviz | dot -Tsvg >plan.svg)");
 
   CLI::App& bench = *app.add_subcommand("bench", "Measure a model's latency, load time and memory");
   AddRunFlags(bench, flags);

@@ -19,6 +19,8 @@ struct Flags {
   std::string signature;
   std::vector<std::string> tags;
   bool json = false;
+  bool plan = false;
+  bool graphviz = false;
 
   std::vector<std::string> feeds;
   std::vector<std::string> fetches;

@@ -75,6 +75,13 @@ std::string InfoText(const ModelInfo& info) {
 }  // namespace
 
 void Inspect(const Flags& flags) {
+  if (flags.plan) {
+    Job job(flags, LoadSession(flags));
+    job.InventFeeds();
+    const PlanFormat format = flags.graphviz ? PlanFormat::kGraphviz : PlanFormat::kText;
+    std::cout << Printable(job.Prepare().Explain(job.inputs(), format));
+    return;
+  }
   ModelInfo info = LoadSession(flags).Inspect();
   if (!flags.signature.empty()) {
     std::erase_if(info.signatures, [&](const Signature& s) { return s.name != flags.signature; });

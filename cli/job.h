@@ -21,7 +21,8 @@ Session::Feeds ReadFeeds(const Flags& flags, const Session& session);
 // "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
 std::pair<std::string, std::string> NameAndValue(const std::string& word);
 
-// What `run` and `bench` share: the call that the flags describe, and what becomes of its results.
+// What `run`, `bench` and `inspect --plan` share: the call that the flags describe, and what
+// becomes of its results.
 class Job {
  public:
   // Reads the feeds and the expected outputs. `flags` outlive the Job.

@@ -84,6 +84,8 @@ struct CallSpec {
   std::string signature = {};             // Empty means the Session's.
 };
 
+enum class PlanFormat { kText, kGraphviz };
+
 // A CallSpec with its names resolved: the hot path. It keeps its Session's state alive.
 class RUNNEL_API Callable {
  public:
@@ -93,6 +95,10 @@ class RUNNEL_API Callable {
   // no result. Safe from any number of threads at once, each with its own `outputs`.
   void Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
            const RunOptions& options = {}) const;
+
+  // The graph that a Run would execute for inputs of these types and shapes, after every pass.
+  // Nothing is run. It is for people to read, and its wording may change.
+  std::string Explain(std::span<const Tensor> inputs, PlanFormat format = PlanFormat::kText) const;
 
  private:
   friend class Session;

@@ -32,6 +32,14 @@ TEST(RunCommand, ChecksExpectedOutputs) {
   Runnel(run + " --atol 0.5");
 }
 
+TEST(InspectCommand, ShowsThePlanForTheFeedsOrForOneSample) {
+  EXPECT_THAT(Runnel("inspect --plan" + kDigits),
+              AllOf(HasSubstr("float32[3,10] = Softmax("), HasSubstr("fusion={x+bias")));
+  EXPECT_THAT(Runnel("inspect examples/digits/model --plan --graphviz"),
+              AllOf(HasSubstr("digraph plan {"), HasSubstr("float32[1,10]")));
+  Runnel("inspect examples/digits/model --graphviz", 2);
+}
+
 TEST(RunCommand, InitializesAndThenSteps) {
   Graph g;
   g.Node("v", "VariableV2", {}, {{"dtype", DType::kInt32}, {"shape", Attribute::Shape({})}});

@@ -19,10 +19,16 @@ load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
 runnel_library(
     name = "cases",
     testonly = True,
-    srcs = ["dense_test.cc"],
+    srcs = [
+        "dense_test.cc",
+        "functions_test.cc",
+    ],
     copts = UNOPTIMIZED,
     precompiled = "tests",
-    deps = ["//tests/harness"],
+    deps = [
+        "//kernels/math:vectorized",
+        "//tests/harness",
+    ],
     alwayslink = True,
 )
 

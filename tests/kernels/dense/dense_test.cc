@@ -206,30 +206,5 @@ TEST(Tuned, Reductions) {
   });
 }
 
-// The plain float32 ops are the reference here, so that overflow and NaN agree too.
-TEST(Tuned, ElementwiseAgreesOnSpecialValues) {
-  const auto values = {0.0F,   -0.0F,   1.0F,  -1.0F,    0.3F,      -2.5F, 7.0F,
-                       100.0F, -100.0F, 1e30F, INFINITY, -INFINITY, NAN};
-  const Session::Feeds feeds = {{"x", Floats({13, 1}, values)}, {"y", Floats(values)}};
-  const auto check = [&](const char* op, const std::vector<Graph::Source>& inputs) {
-    Graph g;
-    g.Input("x");
-    g.Input("y");
-    const std::string z = g.Op(op, inputs);
-    EXPECT_THAT(TryRun(g.Load(), feeds, {z}),
-                IsNear(g.Load({.threads = 1, .optimize = false}).Run(feeds, {z})[0], {1e-6, 1e-7}))
-        << op;
-  };
-  for (const char* op :
-       {"Abs", "Ceil", "Elu", "Erf", "Erfc", "Exp", "Floor", "LeakyRelu", "Log", "Neg",
-        "Reciprocal", "Relu", "Relu6", "Rsqrt", "Sigmoid", "Sign", "Sqrt", "Square", "Tanh"}) {
-    check(op, {"y"});
-  }
-  for (const char* op :
-       {"AddV2", "Maximum", "Minimum", "Mul", "RealDiv", "SquaredDifference", "Sub"})
-    check(op, {"x", "y"});
-  for (const float exponent : {2.0F, 3.0F}) check("Pow", {"y", Scalar(exponent)});
-}
-
 }  // namespace
 }  // namespace runnel::testing
