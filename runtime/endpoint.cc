@@ -1,6 +1,7 @@
 #include "runtime/endpoint.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
@@ -32,11 +33,21 @@ RunContext ContextFor(const RunOptions& options) {
   return context;
 }
 
-// The Value of `output`, if nothing else refers to it, not even the Run's own inputs.
+bool Overlap(const Tensor& a, const Tensor& b) {
+  const auto begin = [](const Tensor& t) { return reinterpret_cast<uintptr_t>(t.data()); };
+  return begin(a) < begin(b) + b.bytes() && begin(b) < begin(a) + a.bytes();
+}
+
+// The Value of `output`, if the Run may overwrite or free it: no other Tensor shares it, and no
+// input is it or borrows from it. Strings are always kept, since an input may borrow their
+// characters, which lie elsewhere.
 Value* Reusable(Tensor& output, std::span<const Tensor> inputs) {
   const std::shared_ptr<Value>& value = TensorAccess::Pointer(output);
-  const auto is_input = [&](const Tensor& input) { return input.data() == value->data(); };
-  return value.use_count() == 1 && std::ranges::none_of(inputs, is_input) ? value.get() : nullptr;
+  if (value.use_count() != 1 || value->dtype() == DType::kString) return nullptr;
+  const auto needs = [&](const Tensor& input) {
+    return &input == &output || Overlap(input, output);
+  };
+  return std::ranges::none_of(inputs, needs) ? value.get() : nullptr;
 }
 
 absl::Status Execute(const Plan& plan, std::span<const Tensor> inputs, std::vector<Tensor>& outputs,

@@ -4,6 +4,7 @@ runnel_test(
     name = "runtime_test",
     size = "medium",
     srcs = [
+        "aliasing_test.cc",
         "custom_op_test.cc",
         "guest_test.cc",
         "save_test.cc",
