@@ -21,6 +21,10 @@ namespace {
 
 thread_local bool in_chunk = false;
 
+// Whether this thread is inside HostPool::Schedule(), or a task that was given to it. A host may run
+// any of its tasks there, though the thread has work of its own under way and may hold any lock.
+thread_local bool in_host = false;
+
 // One ForEachChunk() call. The owner takes chunks from the front and helpers from the back, so
 // that from one step to the next each thread tends to get the rows that are in its own cache.
 class Chunks final : public Work {
@@ -162,18 +166,19 @@ void ThreadPool::Offer(Work& work, int helpers) {
   if (helpers <= 0 || threads_ == 1) return;
   board_->Post(work, helpers);
   if (host_ == nullptr) return;
+  // Chunks are offered under locks that graph tasks take, such as a variable's, so their helper
+  // takes on nothing but chunks.
+  const auto help = [board = board_, lowest = work.kind_] {
+    if (in_chunk || std::exchange(in_host, true)) return;
+    while (board->HelpOnce(lowest)) continue;
+    in_host = false;
+  };
+  const bool was_in_host = std::exchange(in_host, true);
   try {
-    for (int i = 0; i < std::min(helpers, threads_ - 1); ++i) {
-      host_->Schedule([board = board_] {
-        // A host may run this inline, from within the very work that asked for help.
-        static thread_local bool helping = false;
-        if (in_chunk || std::exchange(helping, true)) return;
-        while (board->HelpOnce(Work::kTasks)) continue;
-        helping = false;
-      });
-    }
+    for (int i = 0; i < std::min(helpers, threads_ - 1); ++i) host_->Schedule(help);
   } catch (...) {  // NOLINT(bugprone-empty-catch): help is optional, and the owner goes on alone.
   }
+  in_host = was_in_host;
 }
 
 void ThreadPool::OfferAt(Work& work, Clock::time_point due) { board_->Post(work, 1, due); }

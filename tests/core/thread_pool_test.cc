@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <future>
+#include <memory>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
@@ -97,6 +98,48 @@ TEST(ThreadPool, WorksOnAHostThatRunsTasksInline) {
   ThreadPool pool({.threads = 3, .host = std::make_shared<InlineHost>()});
   EXPECT_FALSE(pool.has_workers());
   EXPECT_EQ(NestedSum(pool), 4950);
+}
+
+// Another Run's graph task, which would wait for a lock that the owner of some chunks holds.
+class CountedTask final : public Work {
+ public:
+  CountedTask() : Work(kTasks) {}
+  void Help() noexcept override { ++runs; }
+
+  std::atomic<int> runs = 0;
+};
+
+// Queues its first task, and hands every later one to `run`.
+class FullHost : public HostPool {
+ public:
+  void Schedule(std::function<void()> task) override {
+    if (queued) return run(task);
+    queued = std::move(task);
+  }
+
+  std::function<void()> queued;
+  std::function<void(const std::function<void()>&)> run;
+};
+
+TEST(ThreadPool, StartsNoOtherTaskWhileTheOwnerOfChunksWaitsForTheHost) {
+  const auto host = std::make_shared<FullHost>();
+  const std::vector<decltype(host->run)> policies = {
+      [](const auto& task) { task(); },
+      [&queued = host->queued](const auto& /*task*/) { queued(); },
+      [](const auto& task) { std::thread(task).join(); },
+  };
+  for (const auto& policy : policies) {
+    host->queued = nullptr;
+    host->run = policy;
+    ThreadPool pool({.threads = 2, .host = host});
+    CountedTask other;
+    pool.Offer(other, 1);
+    EXPECT_EQ(NestedSum(pool), 4950);
+    EXPECT_EQ(other.runs, 0);
+    host->queued();
+    EXPECT_EQ(other.runs, 1);
+    pool.Withdraw(other);
+  }
 }
 
 TEST(ThreadPool, WorksOnAHostThatRunsTasksAfterThePoolIsGone) {
