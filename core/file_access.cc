@@ -15,20 +15,22 @@ std::string Normalized(const std::filesystem::path& path) {
 
 }  // namespace
 
-void FileAccess::Allow(const std::filesystem::path& prefix) {
-  std::string normalized = Normalized(prefix);
+void FileAccess::Allow(const std::filesystem::path& path) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::count(prefixes_, normalized) == 0) prefixes_.push_back(std::move(normalized));
+  paths_.insert(Normalized(path));
+}
+
+void FileAccess::AllowFolder(const std::filesystem::path& folder) {
+  const std::lock_guard lock(mutex_);
+  folders_.insert(Normalized(folder / ""));
 }
 
 absl::Status FileAccess::CheckReadable(const std::string& path) const {
   const std::string normalized = Normalized(path);
+  const auto holds = [&](const std::string& folder) { return normalized.starts_with(folder); };
   const std::lock_guard lock(mutex_);
-  for (const std::string& prefix : prefixes_) {
-    if (normalized.starts_with(prefix) && path.find('\0') == std::string::npos) {
-      return absl::OkStatus();
-    }
-  }
+  const bool allowed = paths_.contains(normalized) || std::ranges::any_of(folders_, holds);
+  if (allowed && path.find('\0') == std::string::npos) return absl::OkStatus();
   return Failure(absl::StatusCode::kPermissionDenied, "the model may not read \"", path,
                  "\", which is outside its folder; feed the path to allow it");
 }

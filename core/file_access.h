@@ -3,25 +3,29 @@
 
 #include <filesystem>
 #include <mutex>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "core/status.h"
 
 namespace runnel::internal {
 
-// The files that a model may read: its own, and those that the host names. Thread-safe.
+// The files that a model may read: its own, and those that the host names. A checkpoint counts as
+// one file, whose path is its prefix. Thread-safe.
 class FileAccess {
  public:
-  // Allows every file whose path starts with `prefix`: a folder with a closing slash, a
-  // checkpoint's prefix, or one file.
-  void Allow(const std::filesystem::path& prefix);
+  // Allows `path` and nothing else.
+  void Allow(const std::filesystem::path& path);
+
+  // Allows everything under `folder`.
+  void AllowFolder(const std::filesystem::path& folder);
 
   absl::Status CheckReadable(const std::string& path) const;
 
  private:
   mutable std::mutex mutex_;
-  std::vector<std::string> prefixes_;
+  std::set<std::string> paths_;
+  std::set<std::string> folders_;  // Each with its closing slash.
 };
 
 }  // namespace runnel::internal

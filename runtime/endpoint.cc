@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "core/cpu.h"
 #include "runtime/boundary.h"
 #include "runtime/exec/frame.h"
@@ -19,8 +18,7 @@ namespace {
 constexpr int kMaxChangesWhileFolded = 2;
 
 bool ReadsFile(const Node* node) {
-  return node != nullptr && (node->op->name.starts_with("Restore") ||
-                             absl::StrContains(node->op->name, "FromTextFile"));
+  return node != nullptr && (node->op->flags & kReadsFile) != 0;
 }
 
 RunContext ContextFor(const RunOptions& options) {

@@ -45,7 +45,7 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(Model model,
   state->shared_ = std::move(shared);
   state->model_ = std::move(model);
   ASSIGN_OR_RETURN(state->catalog_, Catalog::Make(state->model_, options.signature));
-  if (!state->model_.folder.empty()) state->environment().files.Allow(state->model_.folder / "");
+  if (!state->model_.folder.empty()) state->environment().files.AllowFolder(state->model_.folder);
   for (const StartupRun& run : state->model_.startup)
     RETURN_IF_ERROR(state->Run(run, options.startup));
   return state;

@@ -124,9 +124,9 @@ absl::StatusOr<Value> Assemble(std::span<const Piece> pieces, DType dtype,
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess* files,
                                             Allocator* allocator) {
+  RETURN_IF_ERROR(files->CheckReadable(prefix));
   Checkpoint checkpoint;
   checkpoint.prefix_ = std::move(prefix);
-  checkpoint.files_ = files;
   checkpoint.allocator_ = allocator;
   const std::string path = checkpoint.prefix_ + ".index";
   ASSIGN_OR_RETURN(const auto file, checkpoint.Map(path));
@@ -146,7 +146,6 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess
 absl::StatusOr<std::shared_ptr<const MappedFile>> Checkpoint::Map(const std::string& path) {
   std::shared_ptr<const MappedFile>& file = mapped_[path];
   if (file == nullptr) {
-    RETURN_IF_ERROR(files_->CheckReadable(path));
     ASSIGN_OR_RETURN(file, MappedFile::Open(path));
   }
   return file;

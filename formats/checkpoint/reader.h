@@ -21,7 +21,7 @@ namespace runnel::internal {
 // PREFIX.data-00000-of-00002 and so on. Every tensor's checksum is verified.
 class Checkpoint {
  public:
-  // Reads only what `files` allows. Both pointers outlive the Checkpoint; `allocator` may be null.
+  // Fails unless `files` allows `prefix`. `allocator` is null, or outlives the Checkpoint.
   static absl::StatusOr<Checkpoint> Open(std::string prefix, const FileAccess* files,
                                          Allocator* allocator);
 
@@ -39,7 +39,6 @@ class Checkpoint {
   absl::StatusOr<Value> ReadStored(const Entry& entry);
 
   std::string prefix_;
-  const FileAccess* files_ = nullptr;
   Allocator* allocator_ = nullptr;
   CheckpointIndex index_;
   int shard_count_ = 0;

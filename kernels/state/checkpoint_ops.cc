@@ -78,7 +78,7 @@ constexpr OpDef kOps[] = {
     {"RestoreV2",
      "prefix: string, tensor_names: string, shape_and_slices: string -> tensors: dtypes; "
      "dtypes: list(type)",
-     Restore, kReadsState},
+     Restore, kReadsState | kReadsFile},
 };
 
 }  // namespace

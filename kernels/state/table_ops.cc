@@ -220,8 +220,8 @@ constexpr OpDef kOps[] = {
     {"LookupTableInsertV2", kWrite, Insert, kHasEffect},
     {"InitializeTable", kWrite, Import, kHasEffect},
     {"InitializeTableV2", kWrite, Import, kHasEffect},
-    {"InitializeTableFromTextFile", kTextFile, ImportTextFile, kHasEffect},
-    {"InitializeTableFromTextFileV2", kTextFile, ImportTextFile, kHasEffect},
+    {"InitializeTableFromTextFile", kTextFile, ImportTextFile, kHasEffect | kReadsFile},
+    {"InitializeTableFromTextFileV2", kTextFile, ImportTextFile, kHasEffect | kReadsFile},
     {"LookupTableRemoveV2", "table_handle: resource, keys: any ->", Remove, kHasEffect},
 };
 

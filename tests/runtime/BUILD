@@ -6,6 +6,7 @@ runnel_test(
     srcs = [
         "aliasing_test.cc",
         "custom_op_test.cc",
+        "file_access_test.cc",
         "guest_test.cc",
         "save_test.cc",
     ],
