@@ -178,6 +178,30 @@ def write_graphs(folder: Path) -> None:
         (folder / f"{name}.pb").write_bytes(graph.as_graph_def().SerializeToString())
 
 
+def write_functions(folder: Path) -> None:
+    """y = scale(x), where the function multiplies by 2 or by 10. One is written in two ways."""
+
+    def graph_def(factor: float) -> v1.GraphDef:
+        with tf.Graph().as_default() as graph:
+            scale = tf.function(lambda x: x * factor)
+            tf.identity(scale(v1.placeholder(tf.float32, name="x")), "y")
+        result = graph.as_graph_def()
+        result.library.function[0].signature.name = "scale"
+        next(node for node in result.node if "f" in node.attr).attr["f"].func.name = "scale"
+        return result
+
+    again = graph_def(2)
+    nodes = again.library.function[0].node_def
+    constant = next(node for node in nodes if node.op == "Const")
+    constant.attr["_note"].s = b"no part of the definition"
+    constant.attr["value"].tensor.ClearField("float_val")
+    constant.attr["value"].tensor.tensor_content = np.float32(2).tobytes()
+    nodes.reverse()
+    graphs = {"times2": graph_def(2), "times2_again": again, "times10": graph_def(10)}
+    for name, graph in graphs.items():
+        (folder / f"{name}.pb").write_bytes(graph.SerializeToString())
+
+
 def apply_op(name: str, option: bool, rng: np.random.Generator) -> tf.Tensor:
     """One step of the op on new [3, 2] variables, and then all of them as a vector."""
     op = getattr(tf.raw_ops, name)
@@ -222,6 +246,7 @@ def main() -> None:
     writers = {
         "arrays": write_arrays,
         "checkpoint": write_checkpoint,
+        "functions": write_functions,
         "graphs": write_graphs,
         "meta_graph": write_meta_graph,
         "optimizers": write_optimizers,

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "bindings/c/function_library.h"
 #include "runtime/import/constant.h"
 #include "runtime/import/graph_def.h"
 #include "runtime/runtime_state.h"
@@ -105,7 +106,7 @@ void Graph::Add(proto::GraphDef more, bool strict) {
     }
   }
   for (const auto& oper : added) Connect(*oper, names);
-  const proto::FunctionDefLibrary library = more.library();
+  const proto::FunctionDefLibrary functions = NewFunctions(rest_.library(), more.library());
   internal::Model model = Unwrap(internal::ImportGraphDef(more));
   for (const internal::ModelNode& node : model.nodes) {
     if (const auto found = names.find(node.name); found != names.end())
@@ -120,10 +121,7 @@ void Graph::Add(proto::GraphDef more, bool strict) {
     operations_.push_back(std::move(oper));
   }
   by_name_.merge(names);
-  for (const proto::FunctionDef& function : library.function()) {
-    if (!model_.functions.contains(function.signature().name()))
-      *rest_.mutable_library()->add_function() = function;
-  }
+  if (!functions.function().empty()) rest_.mutable_library()->MergeFrom(functions);
   if (!rest_.has_versions()) *rest_.mutable_versions() = more.versions();
   std::ranges::move(model.nodes, std::back_inserter(model_.nodes));
   model_.functions.merge(model.functions);

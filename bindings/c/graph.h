@@ -40,8 +40,9 @@ namespace runnel::capi {
 // A graph that only grows. Methods throw Error, and are thread-safe.
 class Graph {
  public:
-  // Adds all the nodes and functions of `more`, or none. With `strict`, a node that Runnel could
-  // not run is an error now, and not only when a Run needs it.
+  // Adds all the nodes and functions of `more`, or none. A function that the graph has already must
+  // be the same. With `strict`, a node that Runnel could not run is an error now, and not only when
+  // a Run needs it.
   void Add(proto::GraphDef more, bool strict);
 
   size_t size() const;

@@ -161,6 +161,21 @@ static void ImportsAfterTheSessionIsMadeAndFreesInAnyOrder(void) {
   OnAnotherThread(DeleteTensor, result);
 }
 
+static void SharesAFunctionOnlyWithTheSameDefinition(void) {
+  TF_Graph* graph = TF_NewGraph();
+  OK(Import(graph, "tests/fixtures/functions/times2.pb", "a"));
+  Import(graph, "tests/fixtures/functions/times10.pb", "b");
+  CHECK(TF_GetCode(status) == TF_INVALID_ARGUMENT && strstr(TF_Message(status), "scale") != NULL);
+  CHECK(TF_GraphOperationByName(graph, "b/x") == NULL);
+  OK(Import(graph, "tests/fixtures/functions/times2_again.pb", "b"));
+  TF_Session* session = NewSession(graph);
+  TF_Tensor* result = Run(session, Named(graph, "b/x"), Floats(2, 1, 2), Named(graph, "b/y"));
+  CHECK(At(result, 1) == 2);
+  TF_DeleteTensor(result);
+  DeleteSession(session);
+  TF_DeleteGraph(graph);
+}
+
 static void ListsEveryOperation(const char* path, int rank) {
   TF_Graph* graph = TF_NewGraph();
   OK(Import(graph, path, ""));
@@ -323,6 +338,7 @@ int main(void) {
   ListsEveryOperation("tests/fixtures/graphs/loop_v1.pb", 3);
   ListsEveryOperation("tests/fixtures/graphs/conditional_v1.pb", 1);
   ListsEveryOperation("tests/fixtures/graphs/training.pb", 0);
+  SharesAFunctionOnlyWithTheSameDefinition();
   BuildsAGraphAndKnowsItsRanks();
   LoadsASavedModelAndRestoresACheckpoint();
   ExecutesSingleOps();
