@@ -16,6 +16,7 @@ runnel_library(
         ["*.h"],
         exclude = ["variable.h"],
     ),
+    implementation_deps = ["//kernels/text:hashes"],
     precompiled = "kernels",
     deps = [
         ":variable",

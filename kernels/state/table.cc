@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "absl/strings/str_cat.h"
 #include "kernels/call.h"
 
 namespace runnel::internal {
@@ -19,6 +20,16 @@ void CopyRow(const Value& from, int64_t i, std::byte* to, int64_t row, int64_t w
 }
 
 int64_t IntegerAt(const Value& keys, int64_t i) { return Indices(keys.dtype(), keys.data())[i]; }
+
+// Row `i` of `keys` as a string that no other row of that width has.
+std::string VectorAt(const Value& keys, int64_t i, int64_t width) {
+  const Value row = Row(keys, i, width);
+  if (row.dtype() != DType::kString) return {row.data<char>(), row.bytes()};
+  std::string bytes;
+  for (const std::string& part : row.elements<std::string>())
+    absl::StrAppend(&bytes, part.size(), ":", part);
+  return bytes;
+}
 
 }  // namespace
 
@@ -38,15 +49,35 @@ absl::Status Table::CheckMutable() const {
   return Invalid("table \"", options_.name, "\" is not mutable");
 }
 
+absl::StatusOr<Shape> Table::ValuesShape(const Shape& keys) const {
+  const int batch_rank = keys.rank() - key_shape_.rank();
+  if (batch_rank < 0 || keys.Sub(batch_rank) != key_shape_) {
+    return Invalid("table \"", options_.name, "\" has keys of shape ", key_shape_, ", which ", keys,
+                   " does not end in");
+  }
+  return keys.Sub(0, batch_rank) + options_.value_shape;
+}
+
 absl::Status Table::CheckKeys(const Value& keys) const {
-  if (keys.dtype() == options_.key_dtype) return absl::OkStatus();
-  return Invalid("table \"", options_.name, "\" has ", options_.key_dtype, " keys, not ",
-                 keys.dtype());
+  if (keys.dtype() != options_.key_dtype) {
+    return Invalid("table \"", options_.name, "\" has ", options_.key_dtype, " keys, not ",
+                   keys.dtype());
+  }
+  return key_width_ == 1 ? absl::OkStatus() : ValuesShape(keys.shape()).status();
+}
+
+absl::Status Table::CheckNoMarker(const Value& keys) const {
+  for (int64_t i = 0, count = options_.buckets ? CountOf(keys) : 0; i < count; ++i) {
+    if (!options_.buckets->IsMarker(keys, i)) continue;
+    return Invalid("key ", i, " is the empty_key or the deleted_key of table \"", options_.name,
+                   "\"");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Table::CheckPairs(const Value& keys, const Value& values) const {
   RETURN_IF_ERROR(CheckKeys(keys));
-  const Shape wanted = keys.shape() + options_.value_shape;
+  const Shape wanted = Shape{CountOf(keys)} + options_.value_shape;
   RETURN_IF_ERROR(CheckShape(options_.value_dtype, wanted));
   if (values.dtype() == options_.value_dtype && values.size() == wanted.size()) {
     return absl::OkStatus();
@@ -60,6 +91,7 @@ int64_t Table::RowOf(const Value& keys, int64_t i) const {
     const auto found = rows.find(key);
     return found == rows.end() ? kAbsent : found->second;
   };
+  if (key_width_ > 1) return find(string_rows_, VectorAt(keys, i, key_width_));
   return keys.dtype() == DType::kString ? find(string_rows_, keys.data<std::string>()[i])
                                         : find(integer_rows_, IntegerAt(keys, i));
 }
@@ -72,43 +104,37 @@ void Table::SetRow(const Value& keys, int64_t i, int64_t row) {
       rows[key] = row;
     }
   };
+  if (key_width_ > 1) return set(string_rows_, VectorAt(keys, i, key_width_));
   if (keys.dtype() == DType::kString) return set(string_rows_, keys.data<std::string>()[i]);
   set(integer_rows_, IntegerAt(keys, i));
 }
 
 absl::Status Table::Reserve(int64_t rows) {
-  if (keys_.has_value() && rows <= keys_.size()) return absl::OkStatus();
+  if (keys_.has_value() && rows <= CountOf(keys_)) return absl::OkStatus();
   rows = std::max(rows, 2 * size_);
-  ASSIGN_OR_RETURN(Value keys, Value::Allocate(options_.key_dtype, {rows}));
+  ASSIGN_OR_RETURN(Value keys, Value::Allocate(options_.key_dtype, {rows, key_width_}));
   ASSIGN_OR_RETURN(Value values,
                    Value::Allocate(options_.value_dtype, Shape{rows} + options_.value_shape));
-  CopyElements(keys.dtype(), keys_.data(), keys.data(), size_);
+  CopyElements(keys.dtype(), keys_.data(), keys.data(), size_ * key_width_);
   CopyElements(values.dtype(), values_.data(), values.data(), size_ * options_.value_shape.size());
   keys_ = std::move(keys);
   values_ = std::move(values);
   return absl::OkStatus();
 }
 
-absl::Status Table::Add(const Value& keys, const Value& values) {
-  RETURN_IF_ERROR(Reserve(size_ + keys.size()));
+// There is room for one more row.
+absl::Status Table::Put(const Value& keys, const Value& values, int64_t i) {
   const int64_t width = options_.value_shape.size();
-  for (int64_t i = 0; i < keys.size(); ++i) {
-    const auto is_key = [&](const Value& key) {
-      return Identical(Row(key, 0, 1), Row(keys, i, 1));
-    };
-    if (std::ranges::any_of(options_.reserved_keys, is_key)) continue;
-    int64_t row = RowOf(keys, i);
-    if (row == kAbsent) {
-      CopyRow(keys, i, keys_.data(), size_, 1);
-      SetRow(keys, i, size_);
-      row = size_++;
-    } else if (!options_.is_mutable &&
-               !Identical(Row(values, i, width), Row(values_, row, width))) {
-      return Failure(absl::StatusCode::kFailedPrecondition, "table \"", options_.name,
-                     "\" is given different values for one key, at position ", i);
-    }
-    CopyRow(values, i, values_.data(), row, width);
+  int64_t row = RowOf(keys, i);
+  if (row == kAbsent) {
+    CopyRow(keys, i, keys_.data(), size_, key_width_);
+    SetRow(keys, i, size_);
+    row = size_++;
+  } else if (!options_.is_mutable && !Identical(Row(values, i, width), Row(values_, row, width))) {
+    return Failure(absl::StatusCode::kFailedPrecondition, "table \"", options_.name,
+                   "\" is given different values for one key, at position ", i);
   }
+  CopyRow(values, i, values_.data(), row, width);
   return absl::OkStatus();
 }
 
@@ -122,12 +148,13 @@ absl::Status Table::Find(const Value& keys, const Value& defaults, std::byte* ou
   const int64_t width = options_.value_shape.size();
   const bool one_default = defaults.size() == width && defaults.dtype() == options_.value_dtype;
   RETURN_IF_ERROR(one_default ? CheckKeys(keys) : CheckPairs(keys, defaults));
+  RETURN_IF_ERROR(CheckNoMarker(keys));
   const std::shared_lock lock(mutex_);
   if (!initialized_ && !options_.is_mutable) {
     return Failure(absl::StatusCode::kFailedPrecondition, "table \"", options_.name,
                    "\" is not initialized; run its initializer, often \"init_all_tables\", first");
   }
-  for (int64_t i = 0; i < keys.size(); ++i) {
+  for (int64_t i = 0, count = CountOf(keys); i < count; ++i) {
     if (const int64_t row = RowOf(keys, i); row != kAbsent) {
       CopyRow(values_, row, out, i, width);
     } else {
@@ -142,7 +169,13 @@ absl::Status Table::Import(const Value& keys, const Value& values) {
   const std::lock_guard lock(mutex_);
   if (initialized_ && !options_.is_mutable) return absl::OkStatus();
   Clear();
-  RETURN_IF_ERROR(Add(keys, values));
+  const int64_t count = CountOf(keys);
+  const std::optional<BucketLayout>& buckets = options_.buckets;
+  RETURN_IF_ERROR(Reserve(count));
+  for (int64_t i = 0; i < count; ++i) {
+    if (buckets && (buckets->IsMarker(keys, i) || buckets->IsShadowed(keys, i))) continue;
+    RETURN_IF_ERROR(Put(keys, values, i));
+  }
   initialized_ = true;
   return absl::OkStatus();
 }
@@ -150,20 +183,25 @@ absl::Status Table::Import(const Value& keys, const Value& values) {
 absl::Status Table::Insert(const Value& keys, const Value& values) {
   RETURN_IF_ERROR(CheckMutable());
   RETURN_IF_ERROR(CheckPairs(keys, values));
+  RETURN_IF_ERROR(CheckNoMarker(keys));
+  const int64_t count = CountOf(keys);
   const std::lock_guard lock(mutex_);
-  return Add(keys, values);
+  RETURN_IF_ERROR(Reserve(size_ + count));
+  for (int64_t i = 0; i < count; ++i) RETURN_IF_ERROR(Put(keys, values, i));
+  return absl::OkStatus();
 }
 
 absl::Status Table::Remove(const Value& keys) {
   RETURN_IF_ERROR(CheckMutable());
   RETURN_IF_ERROR(CheckKeys(keys));
+  RETURN_IF_ERROR(CheckNoMarker(keys));
   const std::lock_guard lock(mutex_);
-  for (int64_t i = 0; i < keys.size(); ++i) {
+  for (int64_t i = 0, count = CountOf(keys); i < count; ++i) {
     const int64_t row = RowOf(keys, i);
     if (row == kAbsent) continue;
     SetRow(keys, i, kAbsent);
     if (row == --size_) continue;
-    CopyRow(keys_, size_, keys_.data(), row, 1);
+    CopyRow(keys_, size_, keys_.data(), row, key_width_);
     CopyRow(values_, size_, values_.data(), row, options_.value_shape.size());
     SetRow(keys_, row, row);
   }
@@ -172,10 +210,11 @@ absl::Status Table::Remove(const Value& keys) {
 
 absl::StatusOr<std::pair<Value, Value>> Table::Export(Allocator* allocator) const {
   const std::shared_lock lock(mutex_);
-  ASSIGN_OR_RETURN(Value keys, keys_.View(options_.key_dtype, {size_}).Copy(allocator));
-  ASSIGN_OR_RETURN(
-      Value values,
-      values_.View(options_.value_dtype, Shape{size_} + options_.value_shape).Copy(allocator));
+  Value keys = keys_.View(options_.key_dtype, Shape{size_} + key_shape_);
+  Value values = values_.View(options_.value_dtype, Shape{size_} + options_.value_shape);
+  if (options_.buckets) return options_.buckets->Spread(keys, values, allocator);
+  ASSIGN_OR_RETURN(keys, keys.Copy(allocator));
+  ASSIGN_OR_RETURN(values, values.Copy(allocator));
   return std::pair(std::move(keys), std::move(values));
 }
 

@@ -1,5 +1,8 @@
 // Lookup tables. The ops without "V2" are the same, from before handles were resources.
 
+#include <utility>
+#include <vector>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -22,15 +25,23 @@ absl::StatusOr<Kernel> DeclareTable(OpBuilder& op, Table::Options options) {
 
 absl::StatusOr<Kernel> StaticTable(OpBuilder& op) { return DeclareTable(op, {}); }
 
-// The inputs, if any, are the keys that mark unused buckets.
-absl::StatusOr<Kernel> MutableTable(OpBuilder& op) {
-  Table::Options options{.value_shape = op.attr("value_shape").shapes[0].value_or(Shape()),
-                         .is_mutable = true};
+Table::Options MutableOptions(OpBuilder& op) {
+  return {.value_shape = op.attr("value_shape").shapes[0].value_or(Shape()), .is_mutable = true};
+}
+
+absl::StatusOr<Kernel> MutableTable(OpBuilder& op) { return DeclareTable(op, MutableOptions(op)); }
+
+// The inputs are the keys that mark unused buckets.
+absl::StatusOr<Kernel> DenseTable(OpBuilder& op) {
+  std::vector<Value> markers;
   for (int i = 0; i < op.input_count(); ++i) {
-    if (op.shape(i).size() != 1) return Unsupported("keys that are vectors are not supported");
     ASSIGN_OR_RETURN(const Value key, op.ValueOf(i));
-    ASSIGN_OR_RETURN(options.reserved_keys.emplace_back(), key.Copy());
+    ASSIGN_OR_RETURN(markers.emplace_back(), key.Copy());
   }
+  Table::Options options = MutableOptions(op);
+  ASSIGN_OR_RETURN(options.buckets,
+                   BucketLayout::Make(std::move(markers), op.Int("initial_num_buckets"),
+                                      op.Float("max_load_factor")));
   return DeclareTable(op, std::move(options));
 }
 
@@ -38,7 +49,8 @@ absl::StatusOr<Kernel> Find(OpBuilder& op) {
   constexpr double kNanosecondsPerKey = 25;
   const Table* known = ConstantResource<Table>(op);
   if (known != nullptr) {
-    op.Output(0, op.shape(1) + known->options().value_shape);
+    ASSIGN_OR_RETURN(Shape shape, known->ValuesShape(op.shape(1)));
+    op.Output(0, std::move(shape));
   } else {
     op.Dynamic(0);
   }
@@ -46,9 +58,9 @@ absl::StatusOr<Kernel> Find(OpBuilder& op) {
   return WithResource<Table>(
       op, [planned = known != nullptr](const Call& call, Table& table) -> absl::Status {
         const Value keys = call.Input(1);
-        ASSIGN_OR_RETURN(
-            std::byte* const out,
-            planned ? call.out(0) : call.Allocate(0, keys.shape() + table.options().value_shape));
+        if (planned) return table.Find(keys, call.Input(2), call.out(0));
+        ASSIGN_OR_RETURN(const Shape shape, table.ValuesShape(keys.shape()));
+        ASSIGN_OR_RETURN(std::byte* const out, call.Allocate(0, shape));
         return table.Find(keys, call.Input(2), out);
       });
 }
@@ -185,11 +197,12 @@ absl::StatusOr<Kernel> ImportTextFile(OpBuilder& op) {
 #define TABLE_ATTRS                                                                       \
   "-> table_handle: resource; key_dtype: index|string, value_dtype: number|bool|string, " \
   "value_shape: shape = ?, container: s = '', shared_name: s = ''"
+#define DENSE_TABLE_ATTRS TABLE_ATTRS ", initial_num_buckets: i = 131072, max_load_factor: f = 0.8"
 
 constexpr std::string_view kTable = TABLE_ATTRS;
-constexpr std::string_view kDenseTable = "empty_key: key_dtype " TABLE_ATTRS;
+constexpr std::string_view kDenseTable = "empty_key: key_dtype " DENSE_TABLE_ATTRS;
 constexpr std::string_view kDenseTableV2 =
-    "empty_key: key_dtype, deleted_key: key_dtype " TABLE_ATTRS;
+    "empty_key: key_dtype, deleted_key: key_dtype " DENSE_TABLE_ATTRS;
 constexpr std::string_view kFind =
     "table_handle: resource, keys: any, default_value: Tout -> values: Tout";
 constexpr std::string_view kSize = "table_handle: resource -> size: int64";
@@ -206,8 +219,8 @@ constexpr OpDef kOps[] = {
     {"MutableHashTableV2", kTable, MutableTable},
     {"MutableHashTableOfTensors", kTable, MutableTable},
     {"MutableHashTableOfTensorsV2", kTable, MutableTable},
-    {"MutableDenseHashTable", kDenseTable, MutableTable},
-    {"MutableDenseHashTableV2", kDenseTableV2, MutableTable},
+    {"MutableDenseHashTable", kDenseTable, DenseTable},
+    {"MutableDenseHashTableV2", kDenseTableV2, DenseTable},
     {"LookupTableFind", kFind, Find, kReadsState},
     {"LookupTableFindV2", kFind, Find, kReadsState},
     {"LookupTableSize", kSize, Size, kReadsState},

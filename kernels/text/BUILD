@@ -2,9 +2,10 @@ load("//tools:rules.bzl", "runnel_library")
 
 runnel_library(
     name = "text",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(["*.cc"], exclude = ["hashes.cc"]),
+    hdrs = glob(["*.h"], exclude = ["hashes.h"]),
     implementation_deps = [
+        ":hashes",
         "//core:utf8",
         "//kernels:op",
         "//proto:example",
@@ -13,4 +14,11 @@ runnel_library(
     precompiled = "kernels",
     visibility = ["//visibility:public"],
     alwayslink = True,
+)
+
+runnel_library(
+    name = "hashes",
+    srcs = ["hashes.cc"],
+    hdrs = ["hashes.h"],
+    visibility = ["//kernels/state:__pkg__"],
 )

@@ -19,8 +19,7 @@ absl::StatusOr<Kernel> ToBuckets(OpBuilder& op, const Hash& hash) {
 }
 
 absl::StatusOr<Kernel> HashBucket(OpBuilder& op) {
-  constexpr uint64_t kSeed = 0xDECAFCAFFE;
-  return ToBuckets(op, [](std::string_view text) { return MurmurHash64(text, kSeed); });
+  return ToBuckets(op, [](std::string_view text) { return MurmurHash64(text); });
 }
 
 absl::StatusOr<Kernel> HashBucketFast(OpBuilder& op) { return ToBuckets(op, &Fingerprint64); }
