@@ -8,6 +8,9 @@
 
 namespace runnel::internal {
 
+// Whether the attribute "bad_indices_policy" says to skip an index that is out of range.
+absl::StatusOr<bool> IgnoresBadIndices(OpBuilder& op);
+
 // The indices of GatherNd and the scatters. Each row of the last dimension indexes the leading
 // dimensions of a tensor, and so picks one slice of it.
 class IndexTuples {

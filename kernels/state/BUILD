@@ -16,7 +16,7 @@ runnel_library(
         ["*.h"],
         exclude = ["variable.h"],
     ),
-    implementation_deps = ["//kernels/text:hashes"],
+    implementation_deps = ["//kernels/array", "//kernels/engine", "//kernels/text:hashes"],
     precompiled = "kernels",
     deps = [
         ":variable",

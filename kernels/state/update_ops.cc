@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "kernels/array/index_tuples.h"
+#include "kernels/engine/rows.h"
 #include "kernels/state/resource.h"
 #include "kernels/state/variable.h"
 
@@ -85,9 +87,10 @@ absl::StatusOr<Kernel> UpdateWhole(OpBuilder& op, Combiner combine) {
 }
 
 // Input 1 holds a `batch` of positions, each with an index into the first `depth` dimensions.
-// Input 2 holds a slice for each, or if `may_broadcast`, perhaps one element for all.
+// Input 2 holds a slice for each, or if `may_broadcast`, perhaps one element for all. A position
+// outside the variable is an error before anything is written, unless `skips_misses`.
 absl::StatusOr<Kernel> UpdateSlices(OpBuilder& op, Combiner combine, const Shape& batch,
-                                    int64_t depth, bool may_broadcast) {
+                                    int64_t depth, bool may_broadcast, bool skips_misses) {
   const Shape& updates = op.shape(2);
   const bool broadcast = may_broadcast && updates.rank() == 0;
   return Updating(op, op.dtype(2), [=](const Call& call, const Value& value) -> absl::Status {
@@ -98,18 +101,24 @@ absl::StatusOr<Kernel> UpdateSlices(OpBuilder& op, Combiner combine, const Shape
       return Invalid("updates must be ", batch + slice, " but are ", updates);
     }
     const Indices indices = call.indices(1);
-    for (int64_t i = 0; i < batch.size() * depth; ++i) {
-      if (indices[i] < 0 || indices[i] >= shape[static_cast<int>(i % depth)]) {
-        return Invalid("index ", indices[i], " is out of range for a variable of shape ", shape);
+    const auto misses = [&](int64_t i, int axis) {
+      return !InRange(indices[i * depth + axis], shape[axis]);
+    };
+    for (int64_t i = 0; !skips_misses && depth > 0 && i < batch.size(); ++i) {
+      for (int axis = 0; axis < depth; ++axis) {
+        if (!misses(i, axis)) continue;
+        return Invalid("index ", indices[i * depth + axis],
+                       " is out of range for a variable of shape ", shape);
       }
     }
     const DType dtype = value.dtype();
     const int64_t bytes = slice.size() * static_cast<int64_t>(SizeOf(dtype));
     for (int64_t i = 0; bytes > 0 && i < batch.size(); ++i) {
       int64_t position = 0;
-      for (int axis = 0; axis < depth; ++axis) {
-        position = position * shape[axis] + indices[i * depth + axis];
+      for (int axis = 0; axis < depth && position >= 0; ++axis) {
+        position = misses(i, axis) ? -1 : position * shape[axis] + indices[i * depth + axis];
       }
+      if (position < 0) continue;
       std::byte* to = value.data() + position * bytes;
       if (!broadcast) RETURN_IF_ERROR(combine(dtype, call.in(2) + i * bytes, to, slice.size()));
       for (int64_t k = 0; broadcast && k < slice.size(); ++k) {
@@ -129,7 +138,7 @@ absl::StatusOr<Kernel> Assign(OpBuilder& op) {
 template <Update kHow>
 absl::StatusOr<Kernel> Scatter(OpBuilder& op) {
   ASSIGN_OR_RETURN(const Combiner combine, CombinerFor<kHow>(op.dtype(2)));
-  return UpdateSlices(op, combine, op.shape(1), 1, true);
+  return UpdateSlices(op, combine, op.shape(1), 1, /*may_broadcast=*/true, /*skips_misses=*/false);
 }
 
 template <Update kHow>
@@ -137,8 +146,11 @@ absl::StatusOr<Kernel> ScatterNd(OpBuilder& op) {
   ASSIGN_OR_RETURN(const Combiner combine, CombinerFor<kHow>(op.dtype(2)));
   RETURN_IF_ERROR(op.ExpectMinRank(1, "indices", 1));
   const Shape& indices = op.shape(1);
-  if (indices.rank() == 1) return UpdateSlices(op, combine, indices, 1, false);
-  return UpdateSlices(op, combine, indices.Sub(0, indices.rank() - 1), indices.back(), false);
+  ASSIGN_OR_RETURN(const bool skips_misses, IgnoresBadIndices(op));
+  // A vector of indices holds tuples of one.
+  const Shape tuples = indices.rank() == 1 ? Shape{indices[0], 1} : indices;
+  return UpdateSlices(op, combine, tuples.Sub(0, tuples.rank() - 1), tuples.back(),
+                      /*may_broadcast=*/false, skips_misses);
 }
 
 constexpr std::string_view kAssign = "resource: resource, value: number ->";
@@ -146,6 +158,11 @@ constexpr std::string_view kRefAssign = "ref: resource, value: number -> output_
 constexpr std::string_view kScatter = "resource: resource, indices: index, updates: any ->";
 constexpr std::string_view kRefScatter =
     "ref: resource, indices: index, updates: any -> output_ref: resource";
+constexpr std::string_view kScatterNd =
+    "resource: resource, indices: index, updates: any ->; bad_indices_policy: s = ''";
+constexpr std::string_view kRefScatterNd =
+    "ref: resource, indices: index, updates: any -> output_ref: resource; "
+    "bad_indices_policy: s = ''";
 constexpr uint32_t kRefEffect = kHasEffect | kRefOutput;
 
 constexpr OpDef kOps[] = {
@@ -160,11 +177,11 @@ constexpr OpDef kOps[] = {
     {"ResourceScatterDiv", kScatter, Scatter<Update::kDiv>, kHasEffect},
     {"ResourceScatterMin", kScatter, Scatter<Update::kMin>, kHasEffect},
     {"ResourceScatterMax", kScatter, Scatter<Update::kMax>, kHasEffect},
-    {"ResourceScatterNdUpdate", kScatter, ScatterNd<Update::kReplace>, kHasEffect},
-    {"ResourceScatterNdAdd", kScatter, ScatterNd<Update::kAdd>, kHasEffect},
-    {"ResourceScatterNdSub", kScatter, ScatterNd<Update::kSub>, kHasEffect},
-    {"ResourceScatterNdMin", kScatter, ScatterNd<Update::kMin>, kHasEffect},
-    {"ResourceScatterNdMax", kScatter, ScatterNd<Update::kMax>, kHasEffect},
+    {"ResourceScatterNdUpdate", kScatterNd, ScatterNd<Update::kReplace>, kHasEffect},
+    {"ResourceScatterNdAdd", kScatterNd, ScatterNd<Update::kAdd>, kHasEffect},
+    {"ResourceScatterNdSub", kScatterNd, ScatterNd<Update::kSub>, kHasEffect},
+    {"ResourceScatterNdMin", kScatterNd, ScatterNd<Update::kMin>, kHasEffect},
+    {"ResourceScatterNdMax", kScatterNd, ScatterNd<Update::kMax>, kHasEffect},
     {"ScatterUpdate", kRefScatter, Scatter<Update::kReplace>, kRefEffect},
     {"ScatterAdd", kRefScatter, Scatter<Update::kAdd>, kRefEffect},
     {"ScatterSub", kRefScatter, Scatter<Update::kSub>, kRefEffect},
@@ -172,11 +189,11 @@ constexpr OpDef kOps[] = {
     {"ScatterDiv", kRefScatter, Scatter<Update::kDiv>, kRefEffect},
     {"ScatterMin", kRefScatter, Scatter<Update::kMin>, kRefEffect},
     {"ScatterMax", kRefScatter, Scatter<Update::kMax>, kRefEffect},
-    {"ScatterNdUpdate", kRefScatter, ScatterNd<Update::kReplace>, kRefEffect},
-    {"ScatterNdAdd", kRefScatter, ScatterNd<Update::kAdd>, kRefEffect},
-    {"ScatterNdSub", kRefScatter, ScatterNd<Update::kSub>, kRefEffect},
-    {"ScatterNdMin", kRefScatter, ScatterNd<Update::kMin>, kRefEffect},
-    {"ScatterNdMax", kRefScatter, ScatterNd<Update::kMax>, kRefEffect},
+    {"ScatterNdUpdate", kRefScatterNd, ScatterNd<Update::kReplace>, kRefEffect},
+    {"ScatterNdAdd", kRefScatterNd, ScatterNd<Update::kAdd>, kRefEffect},
+    {"ScatterNdSub", kRefScatterNd, ScatterNd<Update::kSub>, kRefEffect},
+    {"ScatterNdMin", kRefScatterNd, ScatterNd<Update::kMin>, kRefEffect},
+    {"ScatterNdMax", kRefScatterNd, ScatterNd<Update::kMax>, kRefEffect},
 };
 
 }  // namespace
