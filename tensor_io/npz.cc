@@ -99,7 +99,8 @@ NpzArchive::NpzArchive(std::string_view bytes) : bytes_(bytes) {
     }
     entry.Skip(comment_size);
     if (Record(bytes, member.offset).Skip(kLocalNameOffset).Bytes(name_size) != name) Damaged();
-    if (absl::ConsumeSuffix(&name, ".npy")) members_.emplace(name, member);
+    // Appending to an archive repeats a name, and NumPy reads the last.
+    if (absl::ConsumeSuffix(&name, ".npy")) members_.insert_or_assign(std::string(name), member);
   }
   if (!entry.Starts("PK\x05\x06") && !entry.Starts("PK\x06\x06")) Damaged();
   if (members_.empty()) Refuse("the zip archive holds no NumPy array; save a spreadsheet as CSV");

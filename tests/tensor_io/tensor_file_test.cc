@@ -51,6 +51,13 @@ TEST(Npz, PicksTheArrayWithTheInputsName) {
   }
 }
 
+TEST(Npz, TakesTheLastOfTwoArraysWithOneName) {
+  std::string bytes = Contents(kArrays + "stored.npz");
+  for (size_t at = bytes.find("a.npy"); at != std::string::npos; at = bytes.find("a.npy", at))
+    bytes[at] = 'b';
+  EXPECT_THAT(File("x.npz", bytes), Is(Floats({2, 3}, {0, -1, -2, -3, -4, -5})));
+}
+
 TEST(Npz, GivesTheRightAnswerOrNoneForAnyChangedByte) {
   const std::string whole = Contents(kArrays + "compressed.npz");
   for (size_t i = 0; i < whole.size(); ++i) {
