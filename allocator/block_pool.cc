@@ -87,27 +87,32 @@ absl::StatusOr<void*> BlockPool::Allocate(size_t bytes) {
       return Fence(block, bytes, size);
     }
   }
-  while (!Reserve(size)) {
-    if (Trim() == 0) {
+  // Other threads trim too, so what this one's Trim() finds says nothing about the room there is.
+  for (Room room = Reserve(size); room != Room::kReserved; room = Reserve(size)) {
+    if (room == Room::kNone) {
       return PastLimit("the memory limit of ", limit_, " bytes leaves no room for ", bytes,
                        " more");
     }
+    Trim();
   }
   void* block = SystemAllocate(size, bytes);
-  if (block == nullptr && Trim() > 0) block = SystemAllocate(size, bytes);
+  if (block == nullptr) {
+    Trim();
+    block = SystemAllocate(size, bytes);
+  }
   if (block != nullptr) return Fence(block, bytes, size);
   const std::lock_guard lock(mutex_);
   stats_.in_use -= size;
   return PastLimit("out of memory: the system refused ", bytes, " bytes");
 }
 
-bool BlockPool::Reserve(size_t size) {
+BlockPool::Room BlockPool::Reserve(size_t size) {
   const std::lock_guard lock(mutex_);
   const size_t total = stats_.in_use + stats_.cached + size;
-  if (limit_ != 0 && total > limit_) return false;
+  if (limit_ != 0 && total > limit_) return stats_.cached > 0 ? Room::kCached : Room::kNone;
   stats_.in_use += size;
   stats_.peak = std::max(stats_.peak, total);
-  return true;
+  return Room::kReserved;
 }
 
 void BlockPool::Free(void* block, size_t bytes) {

@@ -58,11 +58,13 @@ class BlockPool final : public Allocator {
     FreeBlock* oldest = nullptr;
   };
 
+  enum class Room { kReserved, kCached, kNone };  // kCached: there may be some after a Trim().
+
   static constexpr int kClasses = 4 * 64;
 
   void Unlink(int size_class, FreeBlock* block);
   FreeBlock* TakeOldest(Clock::time_point cutoff, size_t& size);
-  bool Reserve(size_t size);
+  Room Reserve(size_t size);
 
   const size_t limit_;
   std::atomic<Clock::time_point> oldest_ = Clock::time_point::max();

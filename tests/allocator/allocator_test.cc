@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cstring>
 #include <future>
 #include <random>
@@ -76,6 +77,29 @@ TEST(BlockPool, TrimsAtTheLimitAndThenRefuses) {
   EXPECT_TRUE(absl::IsResourceExhausted(blocks.Allocate(3 * kMegabyte).status()));
   blocks.Free(held, 2 * kMegabyte);
   EXPECT_LE(blocks.stats().peak, 4 * kMegabyte);
+}
+
+TEST(BlockPool, NeverRefusesWhatFitsWhileOtherThreadsTrim) {
+  constexpr int kThreads = 4;
+  constexpr size_t kLargest = 16 << 10;
+  BlockPool blocks(kThreads * kLargest);
+  std::atomic<int> refusals = 0;
+  std::vector<std::jthread> threads(kThreads);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (size_t i = 0; i < 50'000; ++i) {
+        const size_t bytes = kLargest - i % 8 * 1024;  // Several classes, so the cache fills up.
+        const absl::StatusOr<void*> block = blocks.Allocate(bytes);
+        if (block.ok()) {
+          blocks.Free(*block, bytes);
+        } else {
+          ++refusals;
+        }
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(refusals, 0);
 }
 
 TEST(BlockPool, LivesAsLongAsATensorFromIt) {
