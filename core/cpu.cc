@@ -1,5 +1,6 @@
 #include "core/cpu.h"
 
+#include <cpuid.h>
 #include <sched.h>
 #include <unistd.h>
 #include <xmmintrin.h>
@@ -16,11 +17,18 @@
 namespace runnel::internal {
 namespace {
 
-Isa SupportedIsa() {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::kSse42;
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
-  return avx512 ? Isa::kAvx512 : Isa::kAvx2;
+bool HasAll(uint32_t word, uint32_t bits) { return (word & bits) == bits; }
+
+CpuFeatures ReadFeatures() {
+  CpuFeatures features;
+  uint32_t unused = 0;
+  __get_cpuid(1, &unused, &unused, &features.basic, &unused);
+  __get_cpuid_count(7, 0, &unused, &features.structured, &unused, &unused);
+  __get_cpuid(0x80000001, &unused, &unused, &features.extended, &unused);
+  if (HasAll(features.basic, bit_OSXSAVE)) {
+    asm volatile("xgetbv" : "=a"(features.saved_registers), "=d"(unused) : "c"(0));
+  }
+  return features;
 }
 
 // The CPUs' worth of time that one cgroup's folder allows, in version 2's layout or version 1's.
@@ -53,13 +61,29 @@ int64_t CgroupQuota() {
 
 }  // namespace
 
+// The kernels are compiled for x86-64-v3 and v4, so the compiler may use any part of those levels.
+Isa IsaOf(const CpuFeatures& features) {
+  constexpr uint32_t kYmmState = 0x06;
+  constexpr uint32_t kZmmState = 0xE0;
+  constexpr uint32_t kLzcnt = 1U << 5;
+  const bool v3 =
+      HasAll(features.basic, bit_AVX | bit_F16C | bit_FMA | bit_MOVBE | bit_XSAVE | bit_OSXSAVE) &&
+      HasAll(features.structured, bit_AVX2 | bit_BMI | bit_BMI2) &&
+      HasAll(features.extended, kLzcnt) && HasAll(features.saved_registers, kYmmState);
+  if (!v3) return Isa::kSse42;
+  const bool v4 = HasAll(features.structured,
+                         bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL) &&
+                  HasAll(features.saved_registers, kZmmState);
+  return v4 ? Isa::kAvx512 : Isa::kAvx2;
+}
+
 Isa BestIsa() {
   static const Isa best = [] {
     const char* cap = std::getenv("RUNNEL_MAX_ISA");
     for (const Isa isa : {Isa::kSse42, Isa::kAvx2}) {
-      if (cap != nullptr && IsaName(isa) == cap) return std::min(isa, SupportedIsa());
+      if (cap != nullptr && IsaName(isa) == cap) return std::min(isa, IsaOf(ReadFeatures()));
     }
-    return SupportedIsa();
+    return IsaOf(ReadFeatures());
   }();
   return best;
 }

@@ -11,6 +11,17 @@ namespace runnel::internal {
 // Each includes the ones before it.
 enum class Isa { kSse42, kAvx2, kAvx512 };
 
+// What CPUID and XGETBV report.
+struct CpuFeatures {
+  uint32_t basic = 0;            // Leaf 1, ECX.
+  uint32_t structured = 0;       // Leaf 7, EBX.
+  uint32_t extended = 0;         // Leaf 0x80000001, ECX.
+  uint32_t saved_registers = 0;  // XCR0: those that the operating system preserves.
+};
+
+// The best instruction set that such a processor runs.
+Isa IsaOf(const CpuFeatures& features);
+
 // The best instruction set that this processor runs, capped by the environment variable
 // RUNNEL_MAX_ISA, which holds an IsaName(). Read once.
 Isa BestIsa();
