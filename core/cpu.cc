@@ -11,6 +11,7 @@
 #include <fstream>
 #include <limits>
 #include <string>
+#include <vector>
 
 #include "core/shape.h"
 
@@ -94,8 +95,10 @@ std::string_view IsaName(Isa isa) {
 }
 
 int UsableCpus() {
-  cpu_set_t allowed;
-  const int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  std::vector<cpu_set_t> allowed(kMaxCpus / CPU_SETSIZE);
+  const size_t bytes = allowed.size() * sizeof(cpu_set_t);
+  const int count =
+      sched_getaffinity(0, bytes, allowed.data()) == 0 ? CPU_COUNT_S(bytes, allowed.data()) : 1;
   return static_cast<int>(std::min<int64_t>(count, CgroupQuota()));
 }
 

@@ -27,6 +27,10 @@ Isa IsaOf(const CpuFeatures& features);
 Isa BestIsa();
 std::string_view IsaName(Isa isa);
 
+// The width of an affinity mask. Linux refuses one that is narrower than its own, which can have
+// 8,192 bits where a cpu_set_t has 1,024.
+inline constexpr int kMaxCpus = 1 << 15;
+
 // How many CPUs this process may use, by its affinity mask and its cgroup's quota.
 int UsableCpus();
 

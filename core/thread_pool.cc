@@ -85,9 +85,9 @@ class ThreadPool::Workers {
  public:
   Workers(const std::shared_ptr<WorkBoard>& board, int count, const std::vector<int>& cpus)
       : board_(board) {
-    cpu_set_t pinned;
-    CPU_ZERO(&pinned);
-    for (const int cpu : cpus) CPU_SET(cpu, &pinned);
+    std::vector<cpu_set_t> pinned(kMaxCpus / CPU_SETSIZE);
+    const size_t bytes = pinned.size() * sizeof(cpu_set_t);
+    for (const int cpu : cpus) CPU_SET_S(cpu, bytes, pinned.data());
     const SignalsBlocked blocked;
     threads_.reserve(count);
     for (int i = 0; i < count; ++i) {
@@ -100,7 +100,7 @@ class ThreadPool::Workers {
       }
       const pthread_t handle = threads_.back().native_handle();
       pthread_setname_np(handle, ("runnel/" + std::to_string(i + 1)).c_str());
-      if (!cpus.empty()) pthread_setaffinity_np(handle, sizeof(pinned), &pinned);
+      if (!cpus.empty()) pthread_setaffinity_np(handle, bytes, pinned.data());
     }
   }
 

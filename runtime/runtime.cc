@@ -1,7 +1,5 @@
 #include "runnel/runtime.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
 #include "core/cpu.h"
@@ -22,7 +20,7 @@ absl::Status Check(const RuntimeOptions& options) {
     return Invalid("threads is ", options.threads, ", outside [0, ", kMaxThreads, "]");
   }
   for (const int cpu : options.cpus) {
-    if (cpu < 0 || cpu >= CPU_SETSIZE) return Invalid("there is no CPU ", cpu);
+    if (cpu < 0 || cpu >= kMaxCpus) return Invalid("there is no CPU ", cpu);
   }
   return options.idle_time.count() < 0 ? Invalid("idle_time is negative") : absl::OkStatus();
 }

@@ -1,7 +1,13 @@
 // Memory and threads, as a host sees them.
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
+#include <cerrno>
+#include <cstddef>
 #include <future>
 #include <latch>
 #include <thread>
@@ -28,7 +34,8 @@ std::vector<std::filesystem::path> Workers() {
 
 TEST(Threads, AreNamedAndPinned) {
   const int cpu = sched_getcpu();
-  const Runtime runtime({.threads = 3, .cpus = {cpu}});
+  // The second is past the end of a cpu_set_t, and of any machine.
+  const Runtime runtime({.threads = 3, .cpus = {cpu, 20'000}});
   const auto pinned = [&](const std::filesystem::path& worker) {
     return Contents(worker / "status").find("Cpus_allowed_list:\t" + std::to_string(cpu) + "\n") !=
            std::string::npos;
@@ -43,6 +50,26 @@ TEST(Threads, DefaultToTheAffinityMask) {
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof(one), &one);
     EXPECT_EQ(Runtime().threads(), 1);
+  }).join();
+}
+
+TEST(Threads, DefaultToAnAffinityMaskOfAnyWidth) {
+  const int usable = Runtime().threads();
+  if (usable == 1) GTEST_SKIP() << "one thread is also what a mask that cannot be read gives";
+  std::thread([usable] {
+    // For this thread, a kernel with room for 8,192 CPUs: it refuses a mask of fewer bits.
+    sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_getaffinity, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1])),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 8192 / 8, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const sock_fprog filter = {std::size(code), code};
+    ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    EXPECT_EQ(Runtime().threads(), usable);
   }).join();
 }
 
