@@ -1,6 +1,11 @@
 // Assertions and printing. The library never prints, so printing ops only pass their inputs on.
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <iterator>
+#include <limits>
+#include <string>
 #include <type_traits>
 
 #include "absl/strings/escaping.h"
@@ -10,12 +15,32 @@
 namespace runnel::internal {
 namespace {
 
+// As TensorFlow prints it: with 6 digits (15 for a double) if those read back as the same number,
+// and else with 9 (17). A denormal is zero.
+template <class T>
+std::string FloatText(T number) {
+  using Limits = std::numeric_limits<T>;
+  if (std::abs(number) < Limits::min()) return std::signbit(number) ? "-0" : "0";
+  const auto print = [&](int digits) {
+    char text[32];
+    char* const end =
+        std::to_chars(text, std::end(text), number, std::chars_format::general, digits).ptr;
+    return std::string(text, end);
+  };
+  const std::string brief = print(Limits::digits10);
+  T read = 0;
+  std::from_chars(brief.data(), brief.data() + brief.size(), read);
+  return read == number ? brief : print(Limits::max_digits10);
+}
+
 std::string ElementText(const Value& value, int64_t i) {
   if (value.dtype() == DType::kString) return value.data<std::string>()[i];
   const auto number = [&]<class T>() -> absl::StatusOr<std::string> {
     const T element = value.data<T>()[i];
     if constexpr (std::is_class_v<T>) {
-      return absl::StrCat(static_cast<float>(element));
+      return FloatText(static_cast<float>(element));
+    } else if constexpr (std::is_floating_point_v<T>) {
+      return FloatText(element);
     } else {
       return absl::StrCat(+element);
     }
@@ -52,8 +77,12 @@ absl::StatusOr<Kernel> Assert(OpBuilder& op) {
 // NumPy's layout, with `edge` entries at each end of a dimension. Recurses once for each dimension.
 void AppendNested(const Value& value, int axis, int64_t first, int64_t edge, std::string& text) {
   const Shape& shape = value.shape();
+  if (axis == shape.rank() && edge == 0) {
+    text += "...";
+    return;
+  }
   if (axis == shape.rank()) {
-    const bool quoted = value.dtype() == DType::kString && axis > 0;
+    const bool quoted = value.dtype() == DType::kString;
     const std::string element = ElementText(value, first);
     text += quoted ? absl::StrCat("\"", absl::Utf8SafeCEscape(element), "\"") : element;
     return;
@@ -61,8 +90,8 @@ void AppendNested(const Value& value, int axis, int64_t first, int64_t edge, std
   const int inner = shape.rank() - axis - 1;
   const std::string gap = inner == 0 ? " " : std::string(inner, '\n') + std::string(axis + 1, ' ');
   text += '[';
-  for (int64_t i = 0; i < shape[axis] && value.size() > 0; ++i) {
-    if (i > 0) text += gap;
+  for (int64_t i = 0; i < shape[axis]; ++i) {
+    if (i > 0 || edge == 0) text += gap;
     if (i == edge && shape[axis] - edge > edge) {
       text += "...";
       i = shape[axis] - edge - 1;
@@ -84,7 +113,8 @@ absl::StatusOr<Kernel> StringFormat(OpBuilder& op) {
   return [parts, edge = op.Int("summarize")](const Call& call) {
     std::string& text = *call.out<std::string>(0) = parts[0];
     for (int i = 1; i < std::ssize(parts); ++i) {
-      AppendNested(call.Input(i - 1), 0, 0, edge, text);
+      const Value input = call.Input(i - 1);
+      AppendNested(input, 0, 0, input.size() > 0 ? edge : 0, text);
       text += parts[i];
     }
   };
