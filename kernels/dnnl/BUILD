@@ -19,6 +19,7 @@ runnel_library(
     implementation_deps = [
         "//core:cpu",
         "//kernels:environment",
+        "//kernels/simd",
     ] + select({
         ":absent": [],
         "//conditions:default": ["@runnel_deps//:dnnl"],

@@ -9,6 +9,7 @@
 #include "core/cpu.h"
 #include "kernels/dnnl/stream.h"
 #include "kernels/environment.h"
+#include "kernels/simd/simd.h"
 
 namespace runnel::internal {
 namespace {
@@ -54,14 +55,10 @@ Sizes PerAxis(const Window& window, int64_t WindowAxis::* field, int64_t less = 
   return sizes;
 }
 
+// The clamp is left to Clamp(), since oneDNN's turns NaN into a bound.
 dnnl::primitive_attr Attributes(const Epilogue* epilogue) {
   dnnl::post_ops after;
-  if (epilogue != nullptr) {
-    const Fusion& fusion = epilogue->fusion();
-    if (epilogue->has_addend()) after.append_sum();
-    if (fusion.clamps())
-      after.append_eltwise(dnnl::algorithm::eltwise_clip, fusion.low, fusion.high);
-  }
+  if (epilogue != nullptr && epilogue->has_addend()) after.append_sum();
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(
       dnnl::scratchpad_mode::user);  // The only mode safe across threads.
@@ -110,10 +107,28 @@ absl::StatusOr<Value> PackWeights(OpBuilder& op, const Layout& plain, const Layo
   return op.Pack({&source}, std::move(key), pack);
 }
 
+// In place. NaN stays NaN.
+void Clamp(const Threads& threads, float* values, int64_t count, float low, float high) {
+  constexpr double kNanosecondsEach = 0.2;
+  constexpr int64_t kTile = 4096;  // It stays in L1 from one bound to the other.
+  std::array<MapInstruction, 2> code{};
+  int length = 0;
+  if (low != -INFINITY) code[length++] = {.op = MapOp::kMax, .out = 0, .a = 1, .b = 0};
+  if (high != INFINITY) code[length++] = {.op = MapOp::kMin, .out = 0, .a = 2, .b = 0};
+  if (length == 0) return;
+  threads.ParallelFor(count, kNanosecondsEach, [&](int64_t begin, int64_t end) {
+    for (int64_t at = begin; at < end; at += kTile) {
+      const MapRegister registers[] = {{values + at, 0, 1}, {&low, 0, 0}, {&high, 0, 0}};
+      Simd().map(code.data(), length, registers, 1, std::min(kTile, end - at));
+    }
+  });
+}
+
 Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Value& weights,
               const std::optional<Epilogue>& epilogue) {
   op.Scratch(static_cast<int64_t>(description.scratchpad_desc().get_size()));
   op.Holds(kPrimitiveBytes);
+  const auto size = static_cast<int64_t>(description.dst_desc().get_size() / sizeof(float));
   return [=, primitive = dnnl::primitive(description), source = description.src_desc(),
           result = description.dst_desc(), packed = description.weights_desc(0),
           bias = description.weights_desc(1),
@@ -135,13 +150,14 @@ Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Valu
       pass(DNNL_ARG_WEIGHTS, packed, weights.data());
       if (finish.bias != nullptr) pass(DNNL_ARG_BIAS, bias, finish.bias);
       if (finish.addend != nullptr && finish.addend != call.out<float>(0)) {
-        std::copy_n(finish.addend, result.get_size() / sizeof(float), call.out<float>(0));
+        std::copy_n(finish.addend, size, call.out<float>(0));
       }
     }
     dnnl::error::wrap_c_api(
         dnnl_primitive_execute(primitive.get(), OneDnnStream(call.pool()).get().get(), count,
                                arguments.data()),
         "oneDNN could not run a primitive");
+    if (epilogue) Clamp(call, call.out<float>(0), size, epilogue->fusion().low, epilogue->fusion().high);
   };
 }
 
