@@ -22,6 +22,30 @@ class ForkWatch {
   ForkWatch* next_;
 };
 
+// While it lives, a fork() on another thread waits, provided that some ForkWatch has been made. It
+// is for code with locks that no ForkWatch can reach, such as another library's. A thread holds one
+// at a time, and meanwhile waits for nothing outside that code.
+class ForkDelay {
+ public:
+  ForkDelay() { Begin(); }
+  ~ForkDelay() { End(); }
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+
+  // While it lives, this thread's ForkDelay is lifted.
+  class Lifted {
+   public:
+    Lifted() { End(); }
+    ~Lifted() { Begin(); }
+    Lifted(const Lifted&) = delete;
+    Lifted& operator=(const Lifted&) = delete;
+  };
+
+ private:
+  static void Begin();
+  static void End();
+};
+
 }  // namespace runnel::internal
 
 #endif  // RUNNEL_CORE_FORK_WATCH_H_

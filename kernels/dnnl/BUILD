@@ -18,6 +18,7 @@ runnel_library(
     hdrs = ["primitives.h"],
     implementation_deps = [
         "//core:cpu",
+        "//core:threads",
         "//kernels:environment",
         "//kernels/simd",
     ] + select({

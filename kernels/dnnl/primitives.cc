@@ -66,6 +66,13 @@ dnnl::primitive_attr Attributes(const Epilogue* epilogue) {
   return attributes;
 }
 
+// `arguments` are those of the description's constructor that follow the engine.
+template <class Primitive, class... Arguments>
+typename Primitive::primitive_desc Describe(const OpBuilder& op, const Arguments&... arguments) {
+  const OneDnnStream planning(*op.environment().pool);
+  return {OneDnnEngine(), arguments..., /*allow_empty=*/true};
+}
+
 bool IsTuned(const dnnl::primitive_desc& description) {
   return description && !absl::StrContains(description.impl_info_str(), "ref");
 }
@@ -95,9 +102,10 @@ absl::StatusOr<Value> PackWeights(OpBuilder& op, const Layout& plain, const Layo
     ASSIGN_OR_RETURN(Value packed,
                      Value::Allocate(DType::kUint8, {static_cast<int64_t>(wanted.get_size())},
                                      environment.allocator));
+    OneDnnStream stream(*environment.pool);
     dnnl::memory from = Wrap(plain, scaled.data());
     dnnl::memory to = Wrap(wanted, packed.data());
-    dnnl::reorder(from, to).execute(OneDnnStream(*environment.pool).get(), from, to);
+    dnnl::reorder(from, to).execute(stream.get(), from, to);
     return packed;
   };
   std::string key = "onednn";
@@ -128,11 +136,13 @@ Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Valu
               const std::optional<Epilogue>& epilogue) {
   op.Scratch(static_cast<int64_t>(description.scratchpad_desc().get_size()));
   op.Holds(kPrimitiveBytes);
-  const auto size = static_cast<int64_t>(description.dst_desc().get_size() / sizeof(float));
-  return [=, primitive = dnnl::primitive(description), source = description.src_desc(),
-          result = description.dst_desc(), packed = description.weights_desc(0),
-          bias = description.weights_desc(1),
-          scratch = description.scratchpad_desc()](const Call& call) {
+  const OneDnnStream planning(*op.environment().pool);
+  const auto execute = [=, primitive = dnnl::primitive(description),
+                        source = description.src_desc(), result = description.dst_desc(),
+                        packed = description.weights_desc(0), bias = description.weights_desc(1),
+                        scratch = description.scratchpad_desc()](const Call& call,
+                                                                 const float* biases) {
+    OneDnnStream stream(call.pool());
     // The C interface takes the arguments in an array, where the C++ one allocates a map.
     std::array<dnnl::memory, 5> memories;
     std::array<dnnl_exec_arg_t, memories.size()> arguments{};
@@ -145,19 +155,19 @@ Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Valu
     pass(DNNL_ARG_SRC, source, call.in(0));
     pass(DNNL_ARG_DST, result, call.out(0));
     if (scratch.get_size() > 0) pass(DNNL_ARG_SCRATCHPAD, scratch, call.scratch());
-    if (epilogue) {
-      const Finish finish = epilogue->For(call);
-      pass(DNNL_ARG_WEIGHTS, packed, weights.data());
-      if (finish.bias != nullptr) pass(DNNL_ARG_BIAS, bias, finish.bias);
-      if (finish.addend != nullptr && finish.addend != call.out<float>(0)) {
-        std::copy_n(finish.addend, size, call.out<float>(0));
-      }
-    }
+    if (weights.has_value()) pass(DNNL_ARG_WEIGHTS, packed, weights.data());
+    if (biases != nullptr) pass(DNNL_ARG_BIAS, bias, biases);
     dnnl::error::wrap_c_api(
-        dnnl_primitive_execute(primitive.get(), OneDnnStream(call.pool()).get().get(), count,
-                               arguments.data()),
+        dnnl_primitive_execute(primitive.get(), stream.get().get(), count, arguments.data()),
         "oneDNN could not run a primitive");
-    if (epilogue) Clamp(call, call.out<float>(0), size, epilogue->fusion().low, epilogue->fusion().high);
+  };
+  const auto size = static_cast<int64_t>(description.dst_desc().get_size() / sizeof(float));
+  return [=](const Call& call) {
+    const Finish finish = epilogue ? epilogue->For(call) : Finish();
+    auto* const out = call.out<float>(0);
+    if (finish.addend != nullptr && finish.addend != out) std::copy_n(finish.addend, size, out);
+    execute(call, finish.bias);
+    Clamp(call, out, size, finish.low, finish.high);
   };
 }
 
@@ -187,14 +197,12 @@ absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv)
 
   const Epilogue epilogue(op);
   const Fusion& fusion = epilogue.fusion();
-  const OneDnnStream planning(*op.environment().pool);
-  const dnnl::convolution_forward::primitive_desc description(
-      OneDnnEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+  const auto description = Describe<dnnl::convolution_forward>(op, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
       ChannelsLast(window.InputShape()), AnyFloats(plain.get_dims()),
       fusion.bias.has_value() ? Floats({conv.output_channels}, {1}) : Layout(),
       ChannelsLast(conv.OutputShape()), PerAxis(window, &WindowAxis::stride),
       PerAxis(window, &WindowAxis::dilation, 1), PerAxis(window, &WindowAxis::pad_before),
-      PerAxis(window, &WindowAxis::pad_after), Attributes(&epilogue), /*allow_empty=*/true);
+      PerAxis(window, &WindowAxis::pad_after), Attributes(&epilogue));
   if (!IsTuned(description)) return Kernel();
   ASSIGN_OR_RETURN(const Value weights,
                    PackWeights(op, plain, description.weights_desc(), fusion, 1));
@@ -208,11 +216,9 @@ absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product)
   const int64_t m = product.batch.size() * product.m;
   const int64_t k = product.k;
   const int64_t n = product.n;
-  const OneDnnStream planning(*op.environment().pool);
-  const dnnl::matmul::primitive_desc description(
-      OneDnnEngine(), Floats({m, k}, {k, 1}), AnyFloats({k, n}),
+  const auto description = Describe<dnnl::matmul>(op, Floats({m, k}, {k, 1}), AnyFloats({k, n}),
       fusion.bias.has_value() ? Floats({1, n}, {n, 1}) : Layout(), Floats({m, n}, {n, 1}),
-      Attributes(&epilogue), /*allow_empty=*/true);
+      Attributes(&epilogue));
   if (!IsTuned(description)) return Kernel();
   const Layout plain = Floats({k, n}, product.transpose_b ? Sizes{1, k} : Sizes{n, 1});
   ASSIGN_OR_RETURN(const Value weights, PackWeights(op, plain, description.weights_desc(), fusion,
@@ -221,14 +227,12 @@ absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product)
 }
 
 absl::StatusOr<Kernel> OneDnnPool(OpBuilder& op, const Window& window, bool maximum) {
-  const OneDnnStream planning(*op.environment().pool);
-  const dnnl::pooling_forward::primitive_desc description(
-      OneDnnEngine(), dnnl::prop_kind::forward_inference,
+  const auto description = Describe<dnnl::pooling_forward>(op, dnnl::prop_kind::forward_inference,
       maximum ? dnnl::algorithm::pooling_max : dnnl::algorithm::pooling_avg_exclude_padding,
       ChannelsLast(window.InputShape()), ChannelsLast(window.OutputShape(window.channels)),
       PerAxis(window, &WindowAxis::stride), PerAxis(window, &WindowAxis::size),
       PerAxis(window, &WindowAxis::dilation, 1), PerAxis(window, &WindowAxis::pad_before),
-      PerAxis(window, &WindowAxis::pad_after), Attributes(nullptr), /*allow_empty=*/true);
+      PerAxis(window, &WindowAxis::pad_after), Attributes(nullptr));
   return IsTuned(description) ? Launch(op, description, {}, std::nullopt) : Kernel();
 }
 

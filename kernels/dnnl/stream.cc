@@ -30,9 +30,13 @@ OneDnnStream::~OneDnnStream() {
   dnnl_threadpool_interop_set_max_concurrency(previous_concurrency_);
 }
 
+// The pool may wait for a host that is itself preparing to fork, so only the chunks delay a fork.
 void OneDnnStream::parallel_for(int count, const std::function<void(int, int)>& body) {
-  pool_.ForEachChunk(count,
-                     [&](int64_t chunk, int /*lane*/) { body(static_cast<int>(chunk), count); });
+  const ForkDelay::Lifted lifted;
+  pool_.ForEachChunk(count, [&](int64_t chunk, int /*lane*/) {
+    const ForkDelay delay;
+    body(static_cast<int>(chunk), count);
+  });
 }
 
 }  // namespace runnel::internal

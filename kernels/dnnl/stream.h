@@ -7,14 +7,19 @@
 #include <oneapi/dnnl/dnnl.hpp>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
+#include "core/fork_watch.h"
 #include "core/thread_pool.h"
 
 namespace runnel::internal {
 
+// Only while a OneDnnStream lives on this thread.
 const dnnl::engine& OneDnnEngine();
 
 // A synchronous stream whose parallel loops run on `pool`. Make one before creating a primitive
-// too: that tells oneDNN how many threads to plan for.
+// or its description too: that tells oneDNN how many threads to plan for.
+//
+// oneDNN has locks that a forked child would find held for ever, so a fork waits while a stream
+// lives. Hence a thread has one at a time, and calls nothing but oneDNN meanwhile.
 class OneDnnStream final : private dnnl::threadpool_interop::threadpool_iface {
  public:
   explicit OneDnnStream(ThreadPool& pool);
@@ -33,6 +38,7 @@ class OneDnnStream final : private dnnl::threadpool_interop::threadpool_iface {
   uint64_t get_flags() const override { return 0; }
   void wait() override {}
 
+  const ForkDelay fork_delay_;
   ThreadPool& pool_;
   int previous_concurrency_ = 0;
   dnnl::stream stream_;

@@ -6,3 +6,11 @@ runnel_test(
     tags = ["asan"],
     deps = ["//tests/harness"],
 )
+
+# It forks beside other threads, which no sanitizer allows.
+runnel_test(
+    name = "process_test",
+    size = "medium",
+    srcs = ["process_test.cc"],
+    deps = ["//tests/harness"],
+)
