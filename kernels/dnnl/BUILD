@@ -10,6 +10,8 @@ runnel_library(
     srcs = select({
         ":absent": ["absent.cc"],
         "//conditions:default": [
+            "permission.cc",
+            "permission.h",
             "primitives.cc",
             "stream.cc",
             "stream.h",

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "core/cpu.h"
+#include "kernels/dnnl/permission.h"
 #include "kernels/dnnl/stream.h"
 #include "kernels/environment.h"
 #include "kernels/simd/simd.h"
@@ -174,7 +175,7 @@ Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Valu
 }  // namespace
 
 bool UseOneDnn(const OpBuilder& op) {
-  return op.environment().one_dnn == true && op.shape(0).size() > 0;
+  return op.environment().one_dnn == true && op.shape(0).size() > 0 && OneDnnIsPermitted();
 }
 
 // Its copy of the weights pays only under AVX-512, for wide windows over many pixels and channels.
@@ -182,7 +183,7 @@ bool UseOneDnn(const OpBuilder& op, const Convolution& conv) {
   if (op.environment().one_dnn) return UseOneDnn(op);
   return BestIsa() == Isa::kAvx512 && conv.groups == 1 && conv.flops() >= kMinFlops &&
          conv.window.taps() > 1 && conv.window.taps() * conv.window.channels >= kMinTerms &&
-         conv.window.output_pixels() >= kMinPixels;
+         conv.window.output_pixels() >= kMinPixels && OneDnnIsPermitted();
 }
 
 absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv) {

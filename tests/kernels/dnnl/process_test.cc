@@ -1,12 +1,20 @@
-// oneDNN in a process that forks.
+// oneDNN in a process that forks, or forbids executable memory.
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <stop_token>
 #include <thread>
 
@@ -56,6 +64,44 @@ TEST(OneDnn, WorksInAChildForkedWhileAnotherThreadGeneratesCode) {
     }
   });
   for (int i = 0; i < 100; ++i) ASSERT_TRUE(InChild([&] { return IsRight(idle, width); })) << i;
+}
+
+bool ForbidByMdwe() {
+  constexpr int kSetMdwe = 65;  // PR_SET_MDWE, which older headers lack.
+  constexpr uint64_t kRefuseExecGain = 1;
+  return prctl(kSetMdwe, kRefuseExecGain, 0L, 0L, 0L) == 0;
+}
+
+bool ForbidBySeccomp() {
+  sock_filter code[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_EXEC, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog filter = {std::size(code), code};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+class Forbidden : public ::testing::TestWithParam<bool (*)()> {};
+INSTANTIATE_TEST_SUITE_P(ExecutableMemory, Forbidden,
+                         ::testing::Values(ForbidByMdwe, ForbidBySeccomp),
+                         [](const auto& info) { return info.index == 0 ? "Mdwe" : "Seccomp"; });
+
+TEST_P(Forbidden, LeavesTheWorkToRunnelsKernels) {
+  if (!InChild(GetParam())) GTEST_SKIP() << "this kernel cannot forbid it in that way";
+  EXPECT_TRUE(InChild([] { return GetParam()() && IsRight(Network(1), 201); }));
+}
+
+TEST_P(Forbidden, AfterOneDnnHasRunKeepsOldAndNewShapesWorking) {
+  if (!InChild(GetParam())) GTEST_SKIP() << "this kernel cannot forbid it in that way";
+  EXPECT_TRUE(InChild([] {
+    const Session network = Network(1);
+    return IsRight(network, 201) && GetParam()() && IsRight(network, 201) && IsRight(network, 202);
+  }));
 }
 
 }  // namespace

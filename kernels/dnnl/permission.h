@@ -1,0 +1,11 @@
+#ifndef RUNNEL_KERNELS_DNNL_PERMISSION_H_
+#define RUNNEL_KERNELS_DNNL_PERMISSION_H_
+
+namespace runnel::internal {
+
+// Whether oneDNN may generate code now. Ask before any other call into it.
+bool OneDnnIsPermitted();
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_KERNELS_DNNL_PERMISSION_H_
