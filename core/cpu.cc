@@ -78,14 +78,19 @@ Isa IsaOf(const CpuFeatures& features) {
   return v4 ? Isa::kAvx512 : Isa::kAvx2;
 }
 
-Isa BestIsa() {
-  static const Isa best = [] {
-    const char* cap = std::getenv("RUNNEL_MAX_ISA");
+std::optional<Isa> IsaCap() {
+  static const std::optional<Isa> cap = []() -> std::optional<Isa> {
+    const char* name = std::getenv("RUNNEL_MAX_ISA");
     for (const Isa isa : {Isa::kSse42, Isa::kAvx2}) {
-      if (cap != nullptr && IsaName(isa) == cap) return std::min(isa, IsaOf(ReadFeatures()));
+      if (name != nullptr && IsaName(isa) == name) return isa;
     }
-    return IsaOf(ReadFeatures());
+    return std::nullopt;
   }();
+  return cap;
+}
+
+Isa BestIsa() {
+  static const Isa best = std::min(IsaOf(ReadFeatures()), IsaCap().value_or(Isa::kAvx512));
   return best;
 }
 

@@ -4,6 +4,7 @@
 #define RUNNEL_CORE_CPU_H_
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace runnel::internal {
@@ -22,8 +23,11 @@ struct CpuFeatures {
 // The best instruction set that such a processor runs.
 Isa IsaOf(const CpuFeatures& features);
 
-// The best instruction set that this processor runs, capped by the environment variable
-// RUNNEL_MAX_ISA, which holds an IsaName(). Read once.
+// The cap in the environment variable RUNNEL_MAX_ISA, which holds an IsaName(), if that is below the
+// best there is. Read once.
+std::optional<Isa> IsaCap();
+
+// The best instruction set that this processor runs, up to IsaCap().
 Isa BestIsa();
 std::string_view IsaName(Isa isa);
 

@@ -1,6 +1,12 @@
 #include "kernels/dnnl/permission.h"
 
+#include <oneapi/dnnl/dnnl.h>
 #include <sys/mman.h>
+
+#include <optional>
+
+#include "core/cpu.h"
+#include "core/fork_watch.h"
 
 namespace runnel::internal {
 namespace {
@@ -15,8 +21,20 @@ bool MayExecuteMemory() {
   return allowed;
 }
 
+// oneDNN takes a cap only before its first use, which a host that shares it may have made already.
+bool KeepsToIsaCap() {
+  const std::optional<Isa> cap = IsaCap();
+  if (!cap) return true;
+  const ForkDelay delay;
+  static const bool keeps = [most = cap == Isa::kAvx2 ? dnnl_cpu_isa_avx2 : dnnl_cpu_isa_sse41] {
+    dnnl_set_max_cpu_isa(most);
+    return dnnl_get_effective_cpu_isa() <= most;
+  }();
+  return keeps;
+}
+
 }  // namespace
 
-bool OneDnnIsPermitted() { return MayExecuteMemory(); }
+bool OneDnnIsPermitted() { return KeepsToIsaCap() && MayExecuteMemory(); }
 
 }  // namespace runnel::internal

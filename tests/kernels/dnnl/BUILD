@@ -14,3 +14,13 @@ runnel_test(
     srcs = ["process_test.cc"],
     deps = ["//tests/harness"],
 )
+
+runnel_test(
+    name = "isa_cap_test",
+    srcs = ["isa_cap_test.cc"],
+    env = {"RUNNEL_MAX_ISA": "sse4.2"},
+    deps = [
+        "//tests/harness",
+        "@runnel_deps//:dnnl",
+    ],
+)
