@@ -189,7 +189,7 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     RETURN_IF_ERROR(rewrite_(graph));
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
   }
-  ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), 0, environment));
+  ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), {}, environment));
   return compiled;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/exec/frame.h"
+#include "runtime/exec/pass_through.h"
 
 namespace runnel::internal {
 namespace {
@@ -43,8 +44,16 @@ std::vector<TensorType> InputTypes(const OpBuilder& op, int first) {
   return types;
 }
 
+struct Loop {
+  PlanPtr condition;
+  PlanPtr body;
+  std::vector<int> owned;   // The inputs that get an owner first, lest each iteration copy them.
+  std::vector<int> shared;  // Those of them that the condition may hand on.
+};
+
 // Runs the condition on the values that the body would see next.
-absl::StatusOr<bool> GoesOn(const Plan& plan, Frame& condition, Frame& body, RunContext& context) {
+absl::StatusOr<bool> GoesOn(const Loop& loop, Frame& condition, Frame& body, RunContext& context) {
+  const Plan& plan = *loop.condition;
   RETURN_IF_ERROR(context.Check());
   for (int i = 0; i < plan.input_count(); ++i) {
     if (!plan.reads_input(i)) continue;
@@ -55,19 +64,24 @@ absl::StatusOr<bool> GoesOn(const Plan& plan, Frame& condition, Frame& body, Run
       condition.input(i) = Value::Borrow(value.dtype(), value.shape(), value.data());
     }
   }
+  for (const int i : loop.shared) condition.input(i) = body.input(i);
   RETURN_IF_ERROR(condition.Run(context));
   return IsTrue(condition.output(0));
 }
 
-absl::Status RunLoop(const Plan& condition_plan, const Plan& body_plan, const Call& call) {
-  ASSIGN_OR_RETURN(const Frame::Lease condition, Frame::Acquire(condition_plan));
+absl::Status RunLoop(const Loop& loop, const Call& call) {
+  const Plan& body_plan = *loop.body;
+  ASSIGN_OR_RETURN(const Frame::Lease condition, Frame::Acquire(*loop.condition));
   ASSIGN_OR_RETURN(const Frame::Lease body, Frame::Acquire(body_plan));
   for (int i = 0; i < body_plan.input_count(); ++i) {
     ASSIGN_OR_RETURN(body->input(i), Pass(call, i, body_plan.input_type(i).dtype));
   }
+  for (const int i : loop.owned) {
+    ASSIGN_OR_RETURN(body->input(i), body->input(i).Owned(call.allocator()));
+  }
   const int carried = body_plan.output_count();
   for (;;) {
-    ASSIGN_OR_RETURN(const bool goes_on, GoesOn(condition_plan, *condition, *body, call.context()));
+    ASSIGN_OR_RETURN(const bool goes_on, GoesOn(loop, *condition, *body, call.context()));
     if (!goes_on) break;
     RETURN_IF_ERROR(body->Run(call.context()));
     // This iteration's inputs become the memory for the next one's outputs.
@@ -100,13 +114,19 @@ absl::StatusOr<std::vector<PlanPtr>> PlanLoop(const Programs& programs,
 // Its inputs are the carried values and then the invariant ones, and its outputs the carried ones.
 // Its programs are the condition and the body, which both take all the inputs.
 absl::StatusOr<Kernel> While(OpBuilder& op) {
-  ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans,
-                   PlanLoop(*op.attr("programs").As<Programs>(), InputTypes(op, 0)));
-  const PlanPtr& condition = plans[0];
-  const PlanPtr& body = plans[1];
-  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, body->input_type(i));
-  op.Cost(kTypicalIterations * body->nanoseconds);
-  return [condition, body](const Call& call) { return RunLoop(*condition, *body, call); };
+  const auto programs = op.attr("programs").As<Programs>();
+  ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans, PlanLoop(*programs, InputTypes(op, 0)));
+  Loop loop{.condition = plans[0], .body = plans[1]};
+  for (int i = 0; i < op.input_count(); ++i) {
+    // A list has an owner already, and a second one would keep the body from updating it in place.
+    if (op.dtype(i) == DType::kVariant || !WorthSharing(op.dtype(i), op.shape(i))) continue;
+    const bool by_condition = programs->each.front()->hands_on(i);
+    if (by_condition) loop.shared.push_back(i);
+    if (by_condition || programs->each.back()->hands_on(i)) loop.owned.push_back(i);
+  }
+  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, loop.body->input_type(i));
+  op.Cost(kTypicalIterations * loop.body->nanoseconds);
+  return [loop = std::move(loop)](const Call& call) { return RunLoop(loop, call); };
 }
 
 absl::StatusOr<size_t> Choose(const Value& selector, bool by_truth, size_t branches) {

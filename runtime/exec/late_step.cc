@@ -24,7 +24,7 @@ absl::StatusOr<std::shared_ptr<const Plan>> PlanExpansion(const Node& node,
   }
   const Node origin{.name = node.name, .label = node.label, .types = node.types};
   ASSIGN_OR_RETURN(graph.outputs, AddExpansion(graph, prepared, inputs, origin));
-  return Plan::Build(graph, types, static_cast<int>(types.size()), environment);
+  return Plan::Build(graph, types, {.consumable = static_cast<int>(types.size())}, environment);
 }
 
 }  // namespace

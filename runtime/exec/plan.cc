@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "runtime/exec/buffers.h"
 #include "runtime/exec/frame.h"
+#include "runtime/exec/pass_through.h"
 #include "runtime/exec/schedule.h"
 #include "runtime/graph/prepare.h"
 #include "runtime/passes/passes.h"
@@ -37,6 +38,7 @@ struct View {
   int buffer = 0;
   int64_t offset = 0;
   const TensorType* type = nullptr;
+  bool whole = true;  // It spans the buffer.
 };
 
 int64_t BytesOf(const TensorType& type) {
@@ -45,14 +47,15 @@ int64_t BytesOf(const TensorType& type) {
 
 class Planner {
  public:
-  explicit Planner(Plan& plan) : plan_(plan), views_(plan.graph.nodes().size()) {}
+  Planner(Plan& plan, Handover handover)
+      : plan_(plan), handover_(handover), views_(plan.graph.nodes().size()) {}
 
-  void Build(int consumable) {
+  void Build() {
     plan_.slots.resize(plan_.arena_slot() + 1);
     for (int i = 0; i < plan_.input_count(); ++i) {
       Node& input = *plan_.graph.inputs[i];
       // Only a list gains by being taken over; other inputs stay for the caller to reuse.
-      const bool given = i < consumable && input.types[0].dtype == DType::kVariant;
+      const bool given = i < handover_.consumable && input.types[0].dtype == DType::kVariant;
       const int buffer = AddBuffer({.kind = given ? Buffer::kPooled : Buffer::kFixed, .slot = i});
       views_[input.id] = {{buffer, 0, input.types.data()}};
       plan_.boundary.push_back({input.types[0], !input.readers.empty()});
@@ -117,6 +120,20 @@ class Planner {
     return view;
   }
 
+  // A part is copied, so that holding it does not hold the whole.
+  static bool Shareable(const View& view) {
+    return view.whole && view.type->shape && WorthSharing(view.type->dtype, *view.type->shape);
+  }
+
+  // Has the producer of `view` write it to a block of its own, if it would be in the arena.
+  void GiveOwner(const View& view) {
+    Buffer& buffer = buffers_[view.buffer];
+    if (buffer.kind != Buffer::kArena) return;
+    buffer.kind = Buffer::kPooled;
+    buffer.slot = AddSlot();
+    drafts_[buffer.users.front()].details.allocate.emplace_back(buffer.slot, *view.type);
+  }
+
   // The buffers that an output may take over: whole, of its size, and not also read in another way.
   std::vector<int> Overwritable(const Draft& draft, const Declared& output) const {
     std::vector<int> buffers;
@@ -140,6 +157,9 @@ class Planner {
     Draft draft{.details = {.node = &node}};
     for (const Port& input : node.inputs) draft.inputs.push_back(ViewOf(input));
     if (node.guard) draft.guard = ViewOf(node.guard);
+    for (int i = 0; i < std::ssize(draft.inputs); ++i) {
+      if (MayHandOn(node, i) && Shareable(draft.inputs[i])) GiveOwner(draft.inputs[i]);
+    }
     absl::StatusOr<Preparation> prepared = PrepareNode(node, plan_.environment, false);
     if (!prepared.ok() || prepared->expansion) {
       AddLate(node, std::move(draft));
@@ -159,7 +179,8 @@ class Planner {
       View& view = draft.outputs.emplace_back();
       if (output.kind == Declared::kAlias) {
         const View& input = draft.inputs[output.input];
-        view = {input.buffer, input.offset + output.byte_offset, &type};
+        view = {input.buffer, input.offset + output.byte_offset, &type,
+                input.whole && input.type->shape && BytesOf(*input.type) == BytesOf(type)};
       } else if (output.kind == Declared::kKnown) {
         view = AddConstant(output.value, type);
       } else if (output.kind == Declared::kSupplied) {
@@ -196,14 +217,15 @@ class Planner {
     AddStep(std::move(draft), kLateStepNanoseconds, false);
   }
 
-  // Makes the producer write output `i` where the caller wants it, or else adds a step that copies
-  // or moves it there.
+  // Makes the producer write output `i` where the caller wants it, or else adds a step that copies,
+  // moves or shares it.
   void AddOutput(int i) {
     const Port port = plan_.graph.outputs[i];
     const View view = ViewOf(port);
     const int32_t slot = plan_.input_count() + i;
-    plan_.boundary.push_back({port.type(), port.shape() && !IsBoxed(port.dtype())});
     Buffer& source = buffers_[view.buffer];
+    const bool shared = handover_.shares && source.kind != Buffer::kArena && Shareable(view);
+    plan_.boundary.push_back({port.type(), port.shape() && !IsBoxed(port.dtype()) && !shared});
     const bool redirects =
         plan_.fills_output(i) ? source.kind == Buffer::kArena && source.bytes == BytesOf(*view.type)
                               : source.kind == Buffer::kPooled && supplied_.contains(view.type);
@@ -291,6 +313,7 @@ class Planner {
   }
 
   Plan& plan_;
+  const Handover handover_;
   std::vector<absl::InlinedVector<View, 1>> views_;  // By node and output.
   std::vector<Buffer> buffers_;
   absl::flat_hash_set<const TensorType*> supplied_;  // The outputs whose kernels set their slots.
@@ -309,11 +332,12 @@ Plan::~Plan() = default;
 
 absl::StatusOr<std::shared_ptr<const Plan>> Plan::Build(const Graph& graph,
                                                         std::span<const TensorType> inputs,
-                                                        int consumable, Environment& environment) {
+                                                        Handover handover,
+                                                        Environment& environment) {
   auto plan = std::make_shared<Plan>(environment);
   ASSIGN_OR_RETURN(plan->graph, Specialize(graph, inputs, environment));
   if (environment.optimize) RETURN_IF_ERROR(OptimizePlan(plan->graph, environment));
-  Planner(*plan).Build(consumable);
+  Planner(*plan, handover).Build();
   return plan;
 }
 

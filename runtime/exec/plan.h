@@ -46,16 +46,22 @@ struct Task {
   std::vector<int> successors;  // The one with the longest way to go first.
 };
 
+// What a Plan may do with the tensors that cross its boundary. By default its inputs stay the
+// caller's, and each output whose shape is known is written where the caller wants it.
+struct Handover {
+  int consumable = 0;   // This many of the first inputs are given for good: a step may take them.
+  bool shares = false;  // An output may be a tensor that exists already, such as an input.
+};
+
 // How to run a graph on inputs of given types. Immutable, and shared by concurrent Runs.
 //
 // A Frame's slots hold, in this order: the inputs, the outputs, the arena, and then constants and
 // tensors from the block pool.
 struct Plan {
-  // Specialises and optimises `graph`, and plans the result. The first `consumable` inputs are
-  // given to the Plan for good: a step may take them over.
+  // Specialises and optimises `graph`, and plans the result.
   static absl::StatusOr<std::shared_ptr<const Plan>> Build(const Graph& graph,
                                                            std::span<const TensorType> inputs,
-                                                           int consumable,
+                                                           Handover handover,
                                                            Environment& environment);
 
   explicit Plan(Environment& session_environment);

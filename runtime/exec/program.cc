@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/exec/control_flow.h"
+#include "runtime/exec/pass_through.h"
 #include "runtime/passes/passes.h"
 
 namespace runnel::internal {
@@ -22,7 +23,13 @@ size_t Mix(size_t key, const Shape& shape) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, int consumable,
+Program::Program(Graph graph, Handover handover, Environment& environment)
+    : graph_(std::move(graph)),
+      handover_(handover),
+      handed_on_(InputsHandedOn(graph_)),
+      environment_(environment) {}
+
+absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, Handover handover,
                                                        Environment& environment) {
   if (environment.optimize) RETURN_IF_ERROR(OptimizeProgram(graph, environment));
   for (const auto& node : graph.nodes()) {
@@ -33,13 +40,13 @@ absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, int consumab
       const size_t given = !node->Is("_While")      ? body->inputs.size()
                            : programs->each.empty() ? 0
                                                     : node->types.size();
-      ASSIGN_OR_RETURN(programs->each.emplace_back(),
-                       Make(std::move(*body), static_cast<int>(given), environment));
+      const Handover inside{.consumable = static_cast<int>(given), .shares = true};
+      ASSIGN_OR_RETURN(programs->each.emplace_back(), Make(std::move(*body), inside, environment));
     }
     node->bodies.clear();
     node->attrs.Set("programs", Attr::Native(std::move(programs)));
   }
-  return std::make_shared<Program>(std::move(graph), consumable, environment);
+  return std::make_shared<Program>(std::move(graph), handover, environment);
 }
 
 Program::PlanPtr Program::Find(size_t key, absl::FunctionRef<bool(const Plan&)> fits) {
@@ -91,7 +98,7 @@ absl::StatusOr<Program::PlanPtr> Program::PlanFor(std::span<const TensorType> in
   if (PlanPtr plan = Find(key, fits)) return plan;
   const std::lock_guard lock(build_mutex_);
   if (PlanPtr plan = Find(key, fits)) return plan;
-  ASSIGN_OR_RETURN(PlanPtr plan, Plan::Build(graph_, inputs, consumable_, environment_));
+  ASSIGN_OR_RETURN(PlanPtr plan, Plan::Build(graph_, inputs, handover_, environment_));
   Insert(key, plan);
   return plan;
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/exec/plan.h"
@@ -19,12 +20,14 @@ class Program {
  public:
   using PlanPtr = std::shared_ptr<const Plan>;
 
-  // `graph` is specialised. See Plan::Build() for `consumable`.
-  static absl::StatusOr<std::shared_ptr<Program>> Make(Graph graph, int consumable,
+  // `graph` is specialised.
+  static absl::StatusOr<std::shared_ptr<Program>> Make(Graph graph, Handover handover,
                                                        Environment& environment);
 
-  Program(Graph graph, int consumable, Environment& environment)
-      : graph_(std::move(graph)), consumable_(consumable), environment_(environment) {}
+  Program(Graph graph, Handover handover, Environment& environment);
+
+  // See InputsHandedOn().
+  bool hands_on(int input) const { return handed_on_[input]; }
 
   absl::StatusOr<PlanPtr> PlanFor(std::span<const TensorType> inputs);
 
@@ -38,7 +41,8 @@ class Program {
   void Insert(size_t key, PlanPtr plan);
 
   const Graph graph_;
-  const int consumable_;
+  const Handover handover_;
+  const std::vector<bool> handed_on_;
   Environment& environment_;
   std::mutex build_mutex_;  // So that callers who arrive together pack the weights once.
   std::mutex mutex_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "runtime/lower/emitter.h"
 
 namespace runnel::internal {
@@ -29,6 +31,30 @@ absl::StatusOr<std::vector<Edge>> RootsOf(const ModelFunction& function, const S
     if (op != nullptr && (op->flags & kHasEffect) != 0) roots.push_back({i, Edge::kControl});
   }
   return roots;
+}
+
+// The distinct tensors among `arguments`, which become the only inputs of `branches`. A list that
+// came twice could not be taken over.
+std::vector<Port> PassEachOnce(std::span<const Wire> arguments,
+                               std::span<const std::shared_ptr<Graph>> branches) {
+  std::vector<Port> distinct;
+  absl::flat_hash_map<Port, size_t> positions;
+  for (const Wire& argument : arguments) {
+    if (positions.try_emplace(argument.port, distinct.size()).second)
+      distinct.push_back(argument.port);
+  }
+  for (const std::shared_ptr<Graph>& branch : branches) {
+    const std::vector<Node*> all = std::exchange(branch->inputs, {});
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (const size_t position = positions[arguments[i].port]; position < branch->inputs.size()) {
+        branch->Replace(all[i]->output(), branch->inputs[position]->output());
+      } else {
+        branch->inputs.push_back(all[i]);
+      }
+    }
+    if (branch->edited()) branch->Tidy();
+  }
+  return distinct;
 }
 
 }  // namespace
@@ -127,9 +153,8 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitCase(Pending& node) {
       return AtOrigin(Invalid("its branches return different types"), node.origin);
     }
   }
-  std::vector<Port> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const Wire& input : node.inputs) inputs.push_back(input.port);
+  std::vector<Port> inputs = PassEachOnce(std::span(node.inputs).subspan(1), bodies);
+  inputs.insert(inputs.begin(), node.inputs[0].port);
   ASSIGN_OR_RETURN(Node * added,
                    target_.graph->AddNested("_Case", std::move(inputs), {{"by_truth", by_truth}},
                                             std::move(bodies), node.origin));

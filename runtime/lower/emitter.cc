@@ -218,13 +218,9 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitOp(Pending& node, const Op& op) {
 }
 
 absl::StatusOr<Emitter::Wires> Emitter::EmitSwitch(const Pending& node) {
-  Wires outputs(2, node.inputs[0]);
-  if (IsLoopSwitch(node.vertex)) return outputs;  // The loop itself decides whether its body runs.
-  for (const int side : {0, 1}) {
-    ASSIGN_OR_RETURN(outputs[side].guard,
-                     target_.guards.When(node.guard, node.inputs[1].port, side == 1, node.origin));
-  }
-  return outputs;
+  // The loop itself decides whether its body runs.
+  if (IsLoopSwitch(node.vertex)) return Wires(2, node.inputs[0]);
+  return target_.guards.Switch(node.inputs[0], node.inputs[1].port, node.guard, node.origin);
 }
 
 }  // namespace runnel::internal

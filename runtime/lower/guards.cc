@@ -38,6 +38,17 @@ absl::StatusOr<Kernel> And(OpBuilder& op) {
   };
 }
 
+// Sets only the output that is alive.
+absl::StatusOr<Kernel> Route(OpBuilder& op) {
+  if (KnownTruth(op, 1)) return op.Expand({}, {Expansion::Input(0), Expansion::Input(0)});
+  for (const int side : {0, 1}) op.Supplied(side, op.type(0));
+  return [](const Call& call) -> absl::Status {
+    ASSIGN_OR_RETURN(Value list, call.Take(0));
+    call.Set(*call.in<bool>(1) ? 1 : 0, std::move(list));
+    return absl::OkStatus();
+  };
+}
+
 absl::StatusOr<Kernel> Merge(OpBuilder& op) {
   const int count = op.input_count() / 2;
   std::vector<int> possible;
@@ -74,6 +85,8 @@ absl::StatusOr<Kernel> CheckAlive(OpBuilder& /*op*/) {
 
 struct GuardOps {
   Op all{{"_And", "prior: bool, predicate: bool -> holds: bool; wanted: b", And, kAnyShape}};
+  Op route{{"_Route", "list: variant, side: bool -> if_false: variant, if_true: variant", Route,
+            kAnyShape}};
   Op merge{
       {"_Merge", "inputs: N * T, alive: N * bool -> output: T, index: int32", Merge, kAnyShape}};
   Op check{{"_CheckAlive", "alive: bool ->", CheckAlive, kHasEffect}};
@@ -143,6 +156,22 @@ absl::StatusOr<Guard> Guards::Either(Guard a, Guard b, const Node& origin) {
   ASSIGN_OR_RETURN(const Port second, TensorOrTrue(b));
   ASSIGN_OR_RETURN(Node * either, graph_.Add("LogicalOr", {first, second}, {}, origin));
   return When(shared, either->output(), true, origin);
+}
+
+absl::StatusOr<std::vector<Wire>> Guards::Switch(Wire input, Port predicate, Guard guard,
+                                                 const Node& origin) {
+  std::vector<Wire> outputs(2, input);
+  for (const int side : {0, 1}) {
+    ASSIGN_OR_RETURN(outputs[side].guard, When(guard, predicate, side == 1, origin));
+  }
+  if (input.port.dtype() != DType::kVariant) return outputs;
+  Node*& route = routes_[{input.port, predicate, guard}];
+  if (route == nullptr) {
+    ASSIGN_OR_RETURN(const Port side, TensorOrTrue(outputs[1].guard));
+    ASSIGN_OR_RETURN(route, graph_.Add(Ops().route, {input.port, side}, {}, origin));
+  }
+  for (const int side : {0, 1}) outputs[side].port = route->output(side);
+  return outputs;
 }
 
 absl::StatusOr<std::vector<Wire>> Guards::Merge(std::span<const Wire> inputs, Node origin) {

@@ -4,12 +4,17 @@
 // Such nets are often too irregular to be read as an If. So each tensor gets the set of conditions
 // under which it is alive, each node is guarded by a bool tensor that says whether they hold, and
 // the Switches disappear. Constant folding then removes the branches that are never taken.
+//
+// Only a list's Switch stays, to move it to the side that is alive. A list is updated in place by
+// its last reader, which a branch would otherwise never be, with the Merge still to come.
 
 #ifndef RUNNEL_RUNTIME_LOWER_GUARDS_H_
 #define RUNNEL_RUNTIME_LOWER_GUARDS_H_
 
 #include <map>
 #include <span>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -35,11 +40,12 @@ class Guards {
 
   Guard Both(Guard a, Guard b);
 
-  // `guard`, and that `predicate` is `wanted`. `predicate` is alive under `guard`.
-  absl::StatusOr<Guard> When(Guard guard, Port predicate, bool wanted, const Node& origin);
-
   // The bool tensor for Node::guard. Null for kAlways.
   absl::StatusOr<Port> Tensor(Guard guard);
+
+  // The false and the true output of a Switch that is alive under `guard`, as `origin` is.
+  absl::StatusOr<std::vector<Wire>> Switch(Wire input, Port predicate, Guard guard,
+                                           const Node& origin);
 
   // The outputs of a Merge: whichever of `inputs` is alive, and its position.
   absl::StatusOr<std::vector<Wire>> Merge(std::span<const Wire> inputs, Node origin);
@@ -57,6 +63,9 @@ class Guards {
     std::string name;  // Of the Switch that first used it.
   };
 
+  // `guard`, and that `predicate` is `wanted`. `predicate` is alive under `guard`.
+  absl::StatusOr<Guard> When(Guard guard, Port predicate, bool wanted, const Node& origin);
+
   Guard Intern(const Conditions& conditions);
   const Conditions& ConditionsOf(Guard guard) const { return *sets_[static_cast<int>(guard)]; }
   absl::StatusOr<Port> TensorOrTrue(Guard guard);
@@ -68,6 +77,8 @@ class Guards {
   std::map<Conditions, Guard> numbers_;
   std::vector<const Conditions*> sets_;
   absl::flat_hash_map<Guard, Port> tensors_;
+  // By list, predicate and guard, since each branch has a Switch of its own in the model.
+  absl::flat_hash_map<std::tuple<Port, Port, Guard>, Node*> routes_;
 };
 
 }  // namespace runnel::internal

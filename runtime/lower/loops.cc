@@ -81,7 +81,8 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitExit(const Cut::Vertex& exit) const 
                 site_.prefix + exit.node->name, exit.node->op);
 }
 
-// `body` has an output for each input. Those that it passes on unchanged become invariants.
+// `body` has an output for each input. Those that it passes on unchanged become invariants, and
+// are left out if nothing reads them: in a v1 loop one would hold on to each list's first state.
 absl::StatusOr<Emitter::Wires> Emitter::AddLoop(const Node& origin, Guard guard,
                                                 const Wires& inputs,
                                                 std::shared_ptr<Graph> condition,
@@ -104,6 +105,11 @@ absl::StatusOr<Emitter::Wires> Emitter::AddLoop(const Node& origin, Guard guard,
     return reordered;
   };
   body->outputs = reorder(body->outputs, carried);
+  for (const auto& graph : {condition, body}) graph->Tidy();
+  const auto unread = std::ranges::remove_if(invariants, [&](int i) {
+    return condition->inputs[i]->readers.empty() && body->inputs[i]->readers.empty();
+  });
+  order.erase(unread.begin(), unread.end());
 
   for (const auto& graph : {condition, body}) {
     graph->inputs = reorder(graph->inputs, order.size());
@@ -115,9 +121,10 @@ absl::StatusOr<Emitter::Wires> Emitter::AddLoop(const Node& origin, Guard guard,
   ASSIGN_OR_RETURN(Node * loop,
                    target_.graph->AddNested("_While", ports, {},
                                             {std::move(condition), std::move(body)}, origin));
-  Wires outputs(inputs.size());
-  for (size_t i = 0; i < order.size(); ++i)
-    outputs[order[i]] = {i < carried ? loop->output(static_cast<int>(i)) : ports[i], guard};
+  Wires outputs;
+  outputs.reserve(inputs.size());
+  for (const Wire& input : inputs) outputs.push_back({input.port, guard});
+  for (size_t i = 0; i < carried; ++i) outputs[order[i]].port = loop->output(static_cast<int>(i));
   return outputs;
 }
 

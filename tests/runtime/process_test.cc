@@ -10,6 +10,7 @@
 #include <random>
 #include <thread>
 
+#include "tests/fixtures/block.h"
 #include "tests/fixtures/busy_graph.h"
 #include "tests/fixtures/scratch.h"
 
@@ -141,6 +142,28 @@ TEST(PreparedRun, WithStaticShapesLeavesTheHeapAlone) {
     for (int i = 0; i < 10; ++i) call.Run({&x, 1}, outputs);
     EXPECT_EQ(allocations - before, 0);
     EXPECT_GT(before, at_first);
+  }
+}
+
+TEST(PreparedRun, ThroughLoopsAndConditionalsLeavesTheHeapAlone) {
+  using Tensors = Block::Tensors;
+  const auto add = [](Block& b, const Tensors& in) {
+    return Tensors{b.Op("AddV2", {in[0], in[1]})};
+  };
+  const auto keep = [](Block&, const Tensors& in) { return Tensors{in[0]}; };
+  const auto body = [&](Block& b, const Tensors& in) {
+    return b.Conditional(b.Op("Less", {in[0], Scalar(2)}), {in[1], in[2]}, add, keep);
+  };
+  for (const FlowStyle style : {FlowStyle::kSwitch, FlowStyle::kIf}) {
+    Graph g;
+    const auto y = Block(g, style).Loop(5, {g.Input("x")}, {"x"}, body)[0];
+    const Callable call = g.Load().Prepare({.feeds = {"x"}, .fetches = {y}});
+    const Tensor x = Random({400, 64});
+    std::vector<Tensor> outputs;
+    call.Run({&x, 1}, outputs);
+    const int64_t before = allocations;
+    for (int i = 0; i < 10; ++i) call.Run({&x, 1}, outputs);
+    EXPECT_EQ(allocations - before, 0);
   }
 }
 

@@ -1,15 +1,35 @@
 load("//tools:rules.bzl", "runnel_test")
 
+SINGLE_THREADED = [
+    "pass_through_test.cc",
+]
+
 runnel_test(
     name = "exec_test",
     size = "medium",
-    srcs = glob(["*.cc"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = SINGLE_THREADED,
+    ),
     tags = [
         "asan",
         "tsan",
     ],
     deps = [
+        "//allocator",
         "//runtime/exec",
+        "//tests/fixtures",
+        "//tests/harness",
+    ],
+)
+
+runnel_test(
+    name = "reuse_test",
+    srcs = SINGLE_THREADED,
+    tags = ["asan"],
+    deps = [
+        "//allocator",
+        "//runtime",
         "//tests/fixtures",
         "//tests/harness",
     ],

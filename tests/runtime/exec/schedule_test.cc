@@ -16,12 +16,12 @@ constexpr double kMillisecond = 1e6;
 
 TEST(Schedule, KeepsCheapJobsOnTheCaller) {
   const std::vector<Job> jobs(100, {.nanoseconds = 100});
-  EXPECT_THAT(Schedule(jobs, 4).tasks(), testing::IsEmpty());
+  EXPECT_THAT(Schedule(jobs, 4).tasks(), ::testing::IsEmpty());
 }
 
 TEST(Schedule, DoesNotForkJobsThatUseAllThreadsAlready) {
   const std::vector<Job> jobs(8, {.nanoseconds = kMillisecond, .splits = true});
-  EXPECT_THAT(Schedule(jobs, 4).tasks(), testing::IsEmpty());
+  EXPECT_THAT(Schedule(jobs, 4).tasks(), ::testing::IsEmpty());
 }
 
 TEST(Schedule, MakesOneTaskOfEachBranch) {
@@ -30,7 +30,7 @@ TEST(Schedule, MakesOneTaskOfEachBranch) {
                                  {{}, kMillisecond},
                                  {{2}, kMillisecond},
                                  {{1, 3}, 1}};
-  EXPECT_THAT(Schedule(jobs, 2).tasks(), testing::SizeIs(3));
+  EXPECT_THAT(Schedule(jobs, 2).tasks(), ::testing::SizeIs(3));
 }
 
 // For each pair of jobs, whether the task graph makes the first end before the second starts.
@@ -109,7 +109,7 @@ TEST(TaskRunner, RunsIndependentBranchesAtOnce) {
   const auto blocks = std::make_shared<BlockPool>();
   Environment environment{.pool = &pool, .allocator = blocks.get()};
   const Value input = Value::Scalar(1.0F);
-  const auto plan = *Plan::Build(graph, std::vector{TypeOf(input)}, 0, environment);
+  const auto plan = *Plan::Build(graph, std::vector{TypeOf(input)}, {}, environment);
   const Frame::Lease frame = *Frame::Acquire(*plan);
   frame->input(0) = input;
   RunContext context;
