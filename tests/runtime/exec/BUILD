@@ -2,6 +2,7 @@ load("//tools:rules.bzl", "runnel_test")
 
 SINGLE_THREADED = [
     "pass_through_test.cc",
+    "plan_cache_test.cc",
 ]
 
 runnel_test(
