@@ -32,8 +32,9 @@ struct Stream final : Object {
   std::atomic<uint64_t> position = 0;
 };
 
-// Gives a call the generator for `draws` numbers.
-using Source = std::function<absl::StatusOr<Philox>(const Call&, int64_t draws)>;
+// Gives a call its generator. A stateful node's next call starts `blocks` further on, so each op
+// sets aside exactly as many as it does in TensorFlow.
+using Source = std::function<absl::StatusOr<Philox>(const Call&, uint64_t blocks)>;
 
 enum class Seeding {
   kStateful,  // From attributes, or from the system if they are 0.
@@ -53,9 +54,8 @@ Source StatefulSource(OpBuilder& op) {
         }
         return stream;
       });
-  return [stream = std::static_pointer_cast<Stream>(handle)](const Call&, int64_t draws) {
-    return Philox(stream->key, stream->position.fetch_add(draws * kBlocksPerDraw),
-                  stream->counter_high);
+  return [stream = std::static_pointer_cast<Stream>(handle)](const Call&, uint64_t blocks) {
+    return Philox(stream->key, stream->position.fetch_add(blocks), stream->counter_high);
   };
 }
 
@@ -82,7 +82,7 @@ absl::StatusOr<Source> SourceOf(OpBuilder& op, Seeding seeding, int first) {
   if (seeding == Seeding::kStateful) return StatefulSource(op);
   if (seeding == Seeding::kSeed) {
     RETURN_IF_ERROR(ExpectSeed(op, first));
-    return [first](const Call& call, int64_t) {
+    return [first](const Call& call, uint64_t) {
       const auto [key, counter] = KeyAndCounter(call.indices(first));
       return Philox(key, 0, counter);
     };
@@ -92,7 +92,7 @@ absl::StatusOr<Source> SourceOf(OpBuilder& op, Seeding seeding, int first) {
                    op.shape(first + 1));
   }
   RETURN_IF_ERROR(op.ExpectRank(first + 2, "alg", 0));
-  return [first](const Call& call, int64_t) -> absl::StatusOr<Philox> {
+  return [first](const Call& call, uint64_t) -> absl::StatusOr<Philox> {
     RETURN_IF_ERROR(CheckAlgorithm(*call.in<int32_t>(first + 2)));
     const uint64_t* counter = call.in<uint64_t>(first + 1);
     return Philox(*call.in<uint64_t>(first), counter[0], counter[1]);
@@ -169,7 +169,7 @@ absl::StatusOr<Kernel> Sample(OpBuilder& op, Seeding seeding, Filler fill) {
   op.Output(0, shape);
   op.Cost(kNanosecondsPerDraw * static_cast<double>(shape.size()));
   return [source, fill = std::move(fill), count = shape.size()](const Call& call) -> absl::Status {
-    ASSIGN_OR_RETURN(const Philox words, source(call, count));
+    ASSIGN_OR_RETURN(const Philox words, source(call, count * kBlocksPerDraw));
     return fill(call, words, count);
   };
 }
@@ -242,7 +242,9 @@ absl::StatusOr<Kernel> SampleClasses(OpBuilder& op, Seeding seeding) {
   return Dispatch(kFloats, op.dtype(0), [&]<class T>() {
     return Dispatch(kIndices, op.output_dtype(0), [&]<class Out>() -> absl::StatusOr<Kernel> {
       return [=](const Call& call) -> absl::Status {
-        ASSIGN_OR_RETURN(Philox words, source(call, rows * samples));
+        // Two words for each sample, and whole blocks for each row.
+        const uint64_t draws = 2 * rows * RoundUp(samples, 4);
+        ASSIGN_OR_RETURN(Philox words, source(call, draws * kBlocksPerDraw));
         for (int64_t row = 0; row < rows; ++row) {
           DrawClasses(std::span(call.in<T>(0) + row * classes, classes), call.scratch<double>(),
                       words, std::span(call.out<Out>(0) + row * samples, samples));
@@ -262,15 +264,13 @@ template <Seeding kSeeding>
 absl::StatusOr<Kernel> Shuffle(OpBuilder& op) {
   const Shape& shape = op.shape(0);
   ASSIGN_OR_RETURN(const Source source, SourceOf(op, kSeeding, 1));
-  if (shape.size() <= 1) {
-    op.Alias(0, 0, shape);
-    return Kernel();
-  }
+  const int64_t rows = shape.size() > 1 ? shape[0] : 1;
   op.Output(0, shape);
-  op.Scratch(shape[0] * static_cast<int64_t>(sizeof(int64_t)));
-  return [source, dtype = op.dtype(0), rows = shape[0],
-          width = shape.size(1, shape.rank())](const Call& call) -> absl::Status {
-    ASSIGN_OR_RETURN(Philox words, source(call, rows));
+  op.Scratch(rows * static_cast<int64_t>(sizeof(int64_t)));
+  return [source, rows, dtype = op.dtype(0),
+          width = shape.size() / rows](const Call& call) -> absl::Status {
+    // A word for each row but the last, which has no choice.
+    ASSIGN_OR_RETURN(Philox words, source(call, CeilDiv(rows - 1, 4)));
     int64_t* order = call.scratch<int64_t>();
     std::iota(order, order + rows, 0);
     const size_t bytes = width * SizeOf(dtype);

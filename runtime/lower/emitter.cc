@@ -142,7 +142,7 @@ absl::StatusOr<Emitter::Pending> Emitter::Gather(const Cut::Vertex& vertex, Guar
     node.inputs.push_back(*wire);
   }
   const bool merge = vertex.structure.role == NodeRole::kMerge;  // Alive if any input is.
-  if (!merge) {
+  if (!merge && source.op != "ControlTrigger") {  // That one is alive even if no input is.
     for (const Wire& input : node.inputs) node.guard = target_.guards.Both(node.guard, input.guard);
     for (const int control : vertex.controls)
       node.guard = target_.guards.Both(node.guard, emitted_.at(control).guard);

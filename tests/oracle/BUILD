@@ -33,3 +33,19 @@ runnel_test(
         "//proto:graph",
     ],
 )
+
+runnel_test(
+    name = "coverage_test",
+    srcs = ["coverage_test.cc"],
+    data = [
+        "//tests/kernels:sources",
+        "//tests/kernels/state:sources",
+        "//tests/runtime:sources",
+        "//tests/runtime/exec:sources",
+    ],
+    deps = [
+        ":cases",
+        "//proto:graph",
+        "//tests/fixtures",
+    ],
+)

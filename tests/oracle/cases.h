@@ -1,4 +1,5 @@
-// Calls of single ops with TensorFlow's answers, as tools/oracle/generate.py records them.
+// Calls of single ops, and scripts of a few nodes around one, with TensorFlow's answers, as
+// tools/oracle/generate.py records them.
 
 #ifndef RUNNEL_TESTS_ORACLE_CASES_H_
 #define RUNNEL_TESTS_ORACLE_CASES_H_

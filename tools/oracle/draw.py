@@ -52,6 +52,18 @@ class Call:
         return self
 
 
+class Script(Call):
+    """A few nodes around an op that one call cannot show, such as a variable's update.
+
+    `write` adds them to a graph. It is given the op, as a function that takes its inputs in order,
+    and a tensor for each of `inputs`. It returns the tensors to check.
+    """
+
+    def __init__(self, write: Callable[..., Any], *inputs: Array) -> None:
+        super().__init__(*inputs)
+        self.write = write
+
+
 class Draw:
     """The source of one case. `dtype` is one that the op's main type attribute allows."""
 

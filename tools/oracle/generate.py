@@ -27,11 +27,11 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import fixture
 import numpy as np
 import tensorflow as tf
-from draw import NUMBERS, Array, Call, Draw, Recipe, Unanswerable
+from draw import NUMBERS, Array, Call, Draw, Recipe, Script, Unanswerable
 from tensorflow.python.framework import op_def_registry
 
 TYPES = [tf.as_dtype(name) for name in [*NUMBERS, "bool", "string"]]
-MAIN_TYPE_ATTRS = ("T", "Tparams", "Tvalues", "SrcT", "Ta", "Treal", "Tcomplex", "Tidx")
+MAIN_TYPE_ATTRS = ("T", "Tparams", "Tvalues", "SrcT", "Ta", "Treal", "Tcomplex", "Tidx", "dtype")
 
 # A relative error, and an absolute one as a share of the largest element. TensorFlow rounds every
 # step of a 16-bit computation, where Runnel rounds only the result.
@@ -44,6 +44,9 @@ TOLERANCES = {
     "bfloat16": (5e-2, 5e-2),
 }
 ATTEMPTS_PER_CASE = 10
+
+# A script's graph is several times as large as a call's, so there are fewer of them.
+CASES_PER_SCRIPT = 4
 
 
 def allowed_types(op: str) -> list[tf.DType]:
@@ -62,26 +65,47 @@ def flatten(items: Any) -> Iterator[Any]:
 
 
 def apply(op: str, call: Call, convert: Any) -> list[tf.Tensor]:
-    function = getattr(tf.raw_ops, op)
+    def in_order(*inputs: Any, **attrs: Any) -> Any:
+        function = getattr(tf.raw_ops, op)
+        named = dict(zip(inspect.signature(function).parameters, inputs, strict=False))
+        return function(**named, **attrs)
+
     inputs = tf.nest.map_structure(convert, call.inputs)
-    named = dict(zip(inspect.signature(function).parameters, inputs, strict=False))
-    return list(flatten(function(**named, **call.attrs)))
+    if isinstance(call, Script):
+        return list(flatten(call.write(in_order, *inputs)))
+    return list(flatten(in_order(*inputs, **call.attrs)))
+
+
+def run(op: str, call: Call) -> list[Array]:
+    if not isinstance(call, Script):
+        outputs = apply(op, call, tf.constant)
+        return [np.asarray(output.numpy(), output.dtype.as_numpy_dtype) for output in outputs]
+    with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:
+        outputs = apply(op, call, tf.constant)
+        graph_def = graph.as_graph_def()
+        bodies = [graph_def.node, *(f.node_def for f in graph_def.library.function)]
+        if not any(node.op == op for body in bodies for node in body):
+            raise SystemExit(f"the script for {op} does not use it")
+        values = zip(session.run(outputs), outputs, strict=True)
+        return [np.asarray(value, output.dtype.as_numpy_dtype) for value, output in values]
 
 
 def answer(op: str, call: Call) -> list[Array] | None:
     """TensorFlow's outputs, or None if it refuses the call."""
     stated, restore = call.restated or (call, lambda output: output)
     try:
-        outputs = apply(op, stated, tf.constant)
+        outputs = run(op, stated)
     except (
         tf.errors.NotFoundError,
         tf.errors.UnimplementedError,
         tf.errors.InternalError,
     ) as error:
         raise Unanswerable from error
-    except tf.errors.OpError:
+    except tf.errors.OpError as error:
+        if "No OpKernel" in error.message:  # As a session puts it.
+            raise Unanswerable from error
         return None
-    return [restore(np.asarray(output.numpy(), output.dtype.as_numpy_dtype)) for output in outputs]
+    return [restore(output) for output in outputs]
 
 
 def build(op: str, call: Call, d: Draw) -> tuple[bytes, dict[str, Array], list[str]]:
@@ -147,9 +171,8 @@ def describe(call: Call) -> str:
     return " ".join(words + [f"{name}={value}" for name, value in call.attrs.items()])
 
 
-def draw_case(op: str, recipe: Recipe, d: Draw, may_spoil: bool) -> fixture.Case:
-    call = recipe(d)
-    spoiled = may_spoil and call.restated is None and d.chance(0.1)
+def draw_case(op: str, call: Call, d: Draw, may_spoil: bool) -> fixture.Case:
+    spoiled = may_spoil and not isinstance(call, Script) and call.restated is None and d.chance(0.1)
     if spoiled:
         spoil(call, d)
     graph, feeds, names = build(op, call, d)
@@ -174,10 +197,11 @@ def draw_cases(family: str, op: str, args: argparse.Namespace, spoils: bool) -> 
         dtype = types[0] if attempt % 3 == 0 else others[(attempt - attempt // 3) % len(others)]
         d = Draw(rng, np.dtype(dtype.as_numpy_dtype), args.largest)
         try:
-            cases.append(draw_case(op, recipe, d, may_spoil=spoils and attempt > 0))
+            call = recipe(d)
+            cases.append(draw_case(op, call, d, may_spoil=spoils and attempt > 0))
         except Unanswerable:
             continue
-        if len(cases) == args.cases:
+        if len(cases) * (CASES_PER_SCRIPT if isinstance(call, Script) else 1) >= args.cases:
             break
     if all(case.refused for case in cases):
         raise SystemExit(f"TensorFlow answered no call of {op}")

@@ -1,7 +1,11 @@
 // Each tuned float32 kernel against the plain float64 one, on seeded random shapes and input.
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <random>
+#include <string>
+#include <utility>
 
 #include "runnel/testing.h"
 
@@ -40,19 +44,24 @@ struct Builder {
   Session::Feeds feeds = {};
 };
 
-void Compare(int draws, double atol, const std::function<std::string(Builder&)>& build) {
-  for (int seed = 0; seed < draws; ++seed) {
-    Builder plain{DType::kFloat64, std::mt19937(seed)};
-    const std::string rounded = plain.g.Op("Cast", {build(plain)}, {{"DstT", DType::kFloat32}});
-    const Tensor expected = plain.g.Run(plain.feeds, {rounded})[0];
-    Builder tuned{DType::kFloat32, std::mt19937(seed)};
-    const std::string y = build(tuned);
-    for (const bool one_dnn : {false, true}) {
-      const Session session = tuned.g.Load({.threads = 1 + seed % 3, .one_dnn = one_dnn});
-      ASSERT_THAT(TryRun(session, tuned.feeds, {y}), IsNear(expected, {1e-5, atol}))
-          << "seed " << seed << ", oneDNN " << one_dnn;
-    }
+using Build = std::function<std::string(Builder&)>;
+
+void CompareOne(int seed, double atol, const Build& build) {
+  Builder plain{DType::kFloat64, std::mt19937(seed)};
+  const std::string rounded = plain.g.Op("Cast", {build(plain)}, {{"DstT", DType::kFloat32}});
+  const Tensor expected = plain.g.Run(plain.feeds, {rounded})[0];
+  Builder tuned{DType::kFloat32, std::mt19937(seed)};
+  const std::string y = build(tuned);
+  for (const bool one_dnn : {false, true}) {
+    const Session session = tuned.g.Load({.threads = 1 + seed % 3, .one_dnn = one_dnn});
+    ASSERT_THAT(TryRun(session, tuned.feeds, {y}), IsNear(expected, {1e-5, atol}))
+        << "seed " << seed << ", oneDNN " << one_dnn;
   }
+}
+
+void Compare(int draws, double atol, const Build& build) {
+  for (int seed = 0; seed < draws && !::testing::Test::HasFailure(); ++seed)
+    CompareOne(seed, atol, build);
 }
 
 TEST(Tuned, WeightsThatAreHeldInPanels) {
@@ -149,20 +158,58 @@ TEST(Tuned, Convolution3D) {
   });
 }
 
-// Sums of some 500 terms that reach 30, so this is about 1e-5 of the largest.
+// A convolution that Winograd may take, and its number of channels.
+std::pair<std::string, int64_t> ThreeByThree(Builder& b) {
+  const int64_t inputs = b.Between(33, 70);
+  const int64_t outputs = b.Between(33, 70);
+  const int64_t side = b.Chance() ? 8 : 26;
+  const std::string x = b.Fed({b.Between(1, 2), b.Between(6, side), b.Between(6, side), inputs});
+  const int64_t margin = b.Chance() ? 1 : 7;
+  const Attributes window = {
+      {"strides", {1, 1, 1, 1}},
+      {"padding", "EXPLICIT"},
+      {"explicit_paddings",
+       {0, 0, b.Between(0, margin), b.Between(0, 1), b.Between(0, 1), b.Between(0, margin), 0, 0}}};
+  return {b.g.Op("Conv2D", {x, b.Constant({3, 3, inputs, outputs})}, window), outputs};
+}
+
+// The size of the tiles that the convolution for `seed` runs with, or 0, by what becomes of one
+// infinity. A direct sum gives infinities in 3x3 pixels. A transform subtracts them from each
+// other, which gives NaN: within those pixels for tiles of 4, and beyond them for tiles of 6.
+int WinogradTile(int seed, bool optimize = true) {
+  Builder b{DType::kFloat32, std::mt19937(seed)};
+  const auto [y, channels] = ThreeByThree(b);
+  Tensor& x = b.feeds[0].second;
+  x.mutable_values<float>()[(2 * x.shape()[2] + 2) * x.shape()[3]] =
+      INFINITY;  // At row 2, column 2.
+  const Session session =
+      b.g.Load({.threads = 1 + seed % 3, .optimize = optimize, .one_dnn = false});
+  const Tensor result = session.Run(b.feeds, {y})[0];
+  const auto values = result.values<float>();
+  if (std::ranges::none_of(values, [](float v) { return std::isnan(v); })) return 0;
+  const auto spoilt = std::ranges::count_if(values, [](float v) { return !std::isfinite(v); });
+  return spoilt <= 9 * channels ? 4 : 6;
+}
+
+// The cost model picks by the instruction set, so this draws until it has enough of each size.
 TEST(Tuned, Winograd) {
-  Compare(24, 3e-4, [](Builder& b) {
-    const int64_t inputs = b.Between(33, 70);
-    const int64_t outputs = b.Between(33, 70);
-    const int64_t side = b.Chance() ? 7 : 26;
-    const std::string x = b.Fed({b.Between(1, 2), b.Between(4, side), b.Between(4, side), inputs});
-    const Attributes window = {
-        {"strides", {1, 1, 1, 1}},
-        {"padding", "EXPLICIT"},
-        {"explicit_paddings",
-         {0, 0, b.Between(0, 7), b.Between(0, 1), b.Between(0, 1), b.Between(0, 7), 0, 0}}};
-    return b.Epilogue(b.g.Op("Conv2D", {x, b.Constant({3, 3, inputs, outputs})}, window), outputs);
-  });
+  constexpr int kDrawsOfEach = 12;
+  constexpr int kMaxSeeds = 400;
+  for (const int tile : {4, 6}) {
+    int draws = 0;
+    for (int seed = 0; seed < kMaxSeeds && draws < kDrawsOfEach && !HasFailure(); ++seed) {
+      if (WinogradTile(seed) != tile) continue;
+      if (draws++ == 0) {
+        ASSERT_EQ(WinogradTile(seed, /*optimize=*/false), 0);
+      }
+      // Sums of some 500 terms that reach 30, so this is about 1e-5 of the largest.
+      CompareOne(seed, 3e-4, [](Builder& b) {
+        const auto [y, channels] = ThreeByThree(b);
+        return b.Epilogue(y, channels);
+      });
+    }
+    EXPECT_EQ(draws, kDrawsOfEach) << "tiles of " << tile << " under " << InstructionSet();
+  }
 }
 
 TEST(Tuned, Depthwise) {

@@ -2,7 +2,9 @@ load("//tools:rules.bzl", "runnel_test")
 
 runnel_test(
     name = "state_test",
+    size = "medium",
     srcs = glob(["*.cc"]),
+    tags = ["asan"],
     deps = [
         "//formats/checkpoint",
         "//proto:checkpoint",
@@ -10,4 +12,10 @@ runnel_test(
         "//tests/harness",
         "@runnel_deps//:snappy",
     ],
+)
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*_test.cc"]),
+    visibility = ["//tests/oracle:__pkg__"],
 )

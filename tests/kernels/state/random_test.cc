@@ -1,4 +1,4 @@
-// The stateful random ops. The oracle tests compare the stateless ones with TensorFlow's numbers.
+// Distributions and sequences. tests/oracle compares each op's draws with TensorFlow's.
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,5 @@
 // Variables and lookup tables.
 
-#include <thread>
-
 #include "runnel/testing.h"
 #include "tests/fixtures/scratch.h"
 
@@ -56,24 +54,6 @@ TEST(Variables, RefuseUpdatesThatDoNotFit) {
               FailsWith(HasSubstr("index 2")));
   EXPECT_THAT(Updated(Ints({4}), "ResourceScatterDiv", {Ints({0}), Ints({0})}),
               FailsWith(HasSubstr("by zero")));
-}
-
-TEST(Variables, CountEveryConcurrentUpdateAndLeaveEarlierReadsAlone) {
-  Graph g = WithVariable(Scalar(0));
-  g.Node("add", "AssignAddVariableOp", {"v", Scalar(1)});
-  const Session session = g.Load();
-  session.Run({}, {}, {"init"});
-  session.Run({}, {}, {"add"});
-  const Outcome before = TryRun(session, {}, {"read"});
-  std::vector<std::jthread> callers(4);
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      for (int i = 0; i < 250; ++i) session.Run({}, {}, {"add"});
-    });
-  }
-  callers.clear();
-  EXPECT_THAT(TryRun(session, {}, {"read"}), Is(Scalar(1001)));
-  EXPECT_THAT(before, Is(Scalar(1)));
 }
 
 TEST(Variables, OfTheReferenceKindYieldTheirValue) {

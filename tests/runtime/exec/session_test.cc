@@ -105,6 +105,27 @@ TEST(Session, SeesEachNewValueOfAVariableThatItFolded) {
   }
 }
 
+TEST(Variables, CountEveryConcurrentUpdateAndLeaveEarlierReadsAlone) {
+  Graph g;
+  g.Node("v", "VarHandleOp", {}, {{"dtype", DType::kInt32}, {"shape", Attribute::Shape({})}});
+  g.Node("init", "AssignVariableOp", {"v", Scalar(0)});
+  g.Node("read", "ReadVariableOp", {"v"}, {{"dtype", DType::kInt32}});
+  g.Node("add", "AssignAddVariableOp", {"v", Scalar(1)});
+  const Session session = g.Load();
+  session.Run({}, {}, {"init"});
+  session.Run({}, {}, {"add"});
+  const Outcome before = TryRun(session, {}, {"read"});
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      for (int i = 0; i < 250; ++i) session.Run({}, {}, {"add"});
+    });
+  }
+  callers.clear();
+  EXPECT_THAT(TryRun(session, {}, {"read"}), Is(Scalar(1001)));
+  EXPECT_THAT(before, Is(Scalar(1)));
+}
+
 TEST(Callable, OverwritesAnOutputOnlyIfNothingElseHoldsIt) {
   Graph g;
   const Callable negate =
