@@ -54,9 +54,9 @@ class PerChannel : public Expansion {
     return Op(op, {x, Ints(others)});
   }
 
-  // x * scale + (offset - mean * scale), so that constant statistics fold into two vectors.
+  // In TensorFlow's order. Folding the mean into the offset would make NaN of an infinite scale.
   Ref Normalize(Ref x, Ref mean, Ref scale, Ref offset) {
-    return Apply("AddV2", Apply("Mul", x, scale), Op("Sub", {offset, Op("Mul", {mean, scale})}));
+    return Apply("AddV2", Apply("Mul", Apply("Sub", x, mean), scale), offset);
   }
 
  private:

@@ -58,6 +58,13 @@ TEST(BatchNormWithGlobalNormalization, ScalesOnlyWhenAsked) {
   }
 }
 
+TEST(FusedBatchNorm, KeepsTheSignUnderAnInfiniteScale) {
+  const Op norm("FusedBatchNorm", {{"is_training", false}});
+  EXPECT_THAT(norm.Run(Floats({1, 1, 2, 1}, {3, 1}), Floats({INFINITY}), Floats({0}), Floats({2}),
+                       Floats({1})),
+              Is(Floats({1, 1, 2, 1}, {INFINITY, -INFINITY})));
+}
+
 TEST(FusedBatchNorm, WantsVectorsEvenWhereTrainingIgnoresThem) {
   const Op norm("FusedBatchNorm", {{"is_training", true}});
   EXPECT_THAT(norm.Run(Ones({1, 2, 2, 1}), Ones({1}), Ones({1}), Ones({0}), Ones({0})), Succeeds());
