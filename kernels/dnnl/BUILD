@@ -22,6 +22,7 @@ runnel_library(
         "//core:cpu",
         "//core:threads",
         "//kernels:environment",
+        "//kernels/math:vectorized",
         "//kernels/simd",
     ] + select({
         ":absent": [],

@@ -11,6 +11,7 @@
 #include "kernels/dnnl/stream.h"
 #include "kernels/environment.h"
 #include "kernels/simd/simd.h"
+#include "kernels/math/vectorized.h"
 
 namespace runnel::internal {
 namespace {
@@ -122,8 +123,8 @@ void Clamp(const Threads& threads, float* values, int64_t count, float low, floa
   constexpr int64_t kTile = 4096;  // It stays in L1 from one bound to the other.
   std::array<MapInstruction, 2> code{};
   int length = 0;
-  if (low != -INFINITY) code[length++] = {.op = MapOp::kMax, .out = 0, .a = 1, .b = 0};
-  if (high != INFINITY) code[length++] = {.op = MapOp::kMin, .out = 0, .a = 2, .b = 0};
+  if (low != -INFINITY) code[length++] = {.function = VectorFunctionOf("Maximum"), .b = 1};
+  if (high != INFINITY) code[length++] = {.function = VectorFunctionOf("Minimum"), .b = 2};
   if (length == 0) return;
   threads.ParallelFor(count, kNanosecondsEach, [&](int64_t begin, int64_t end) {
     for (int64_t at = begin; at < end; at += kTile) {

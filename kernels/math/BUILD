@@ -29,6 +29,7 @@ runnel_library(
     precompiled = "kernels",
     visibility = [
         "//kernels/dense:__pkg__",
+        "//kernels/dnnl:__pkg__",
         "//tests:__subpackages__",
     ],
 )

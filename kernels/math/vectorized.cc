@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string>
+#include <algorithm>
 
 #include "kernels/engine/elementwise.h"
 #include "kernels/simd/functions.h"
@@ -78,5 +79,10 @@ constexpr Tables kTables = [] {
 OpTable VectorizedOps() { return kTables.ops; }
 
 std::span<const VectorFunction> VectorFunctions() { return kTables.functions; }
+
+uint8_t VectorFunctionOf(std::string_view op) {
+  const std::span<const VectorFunction> all = VectorFunctions();
+  return std::ranges::find(all, op, &VectorFunction::op) - all.begin();
+}
 
 }  // namespace runnel::internal

@@ -5,6 +5,7 @@
 
 #include <span>
 #include <string_view>
+#include <cstdint>
 
 namespace runnel::internal {
 
@@ -16,6 +17,9 @@ struct VectorFunction {
 
 // By MapInstruction::function, so the first is Select.
 std::span<const VectorFunction> VectorFunctions();
+
+// The position there of an op with kVectorized.
+uint8_t VectorFunctionOf(std::string_view op);
 
 }  // namespace runnel::internal
 

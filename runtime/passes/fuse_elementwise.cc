@@ -29,9 +29,7 @@ bool HasVectorForm(const Node& node) {
 }
 
 uint8_t FunctionOf(const Node& node) {
-  if (IsSelect(node)) return MapInstruction::kSelect;
-  const std::span<const VectorFunction> all = VectorFunctions();
-  return std::ranges::find(all, node.op->name, &VectorFunction::op) - all.begin();
+  return IsSelect(node) ? MapInstruction::kSelect : VectorFunctionOf(node.op->name);
 }
 
 // Whether the comparison `mask` is sure to have the shape of the result of `select`. Before shapes
