@@ -39,8 +39,11 @@ class Expansion {
   Ref Int(int64_t value);                     // An int64 scalar.
   Ref Ints(std::span<const int64_t> values);  // An int64 vector.
   Ref Number(DType dtype, double value);      // A scalar of a numeric type.
+  // An int64 vector: how many elements each of `shapes` has. They may have the inputs' labels.
+  Ref Counts(std::vector<Shape> shapes);
+
   Ref Cast(Ref x, DType dtype);
-  Ref Reshape(Ref x, const Shape& shape);
+  Ref Reshape(Ref x, const Shape& shape);  // That may have labels too.
   Ref Transpose(Ref x, std::span<const int64_t> permutation);
 
   std::span<const Node> nodes() const { return nodes_; }

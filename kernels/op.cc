@@ -99,6 +99,11 @@ absl::Status OpBuilder::ExpectMinRank(int i, std::string_view name, int rank) co
   return Invalid(name, " must have rank ", rank, " or more but is ", shape(i));
 }
 
+absl::Status OpBuilder::ExpectSizes() const {
+  const auto known = [](const OpInput& input) { return IsFullyKnown(input.type->shape); };
+  return std::ranges::all_of(request_.inputs, known) ? absl::OkStatus() : absl::UnavailableError("");
+}
+
 absl::StatusOr<Value> OpBuilder::ValueOf(int i) {
   const OpInput& input = request_.inputs[i];
   if (input.value == nullptr) return absl::UnavailableError("");
@@ -149,6 +154,10 @@ Declared& OpBuilder::Declare(int i, Declared::Kind kind, TensorType type) {
 
 void OpBuilder::Output(int i, Shape shape, uint64_t may_overwrite) {
   Declare(i, Declared::kFresh, {output_dtype(i), std::move(shape)}).may_overwrite = may_overwrite;
+}
+
+void OpBuilder::Contains(int i, int input, int64_t first) {
+  result_.outputs[i].parts.emplace_back(input, first * static_cast<int64_t>(SizeOf(dtype(input))));
 }
 
 void OpBuilder::Alias(int i, int input, Shape shape, int64_t first) {

@@ -20,6 +20,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <utility>
 
 #include "core/dtype.h"           // IWYU pragma: export
 #include "core/shape.h"           // IWYU pragma: export
@@ -58,6 +59,11 @@ enum OpFlags : uint32_t {
   kCommutative = 1 << 8,
   // A row of kernels/simd/functions.h, so on float32 it has a vector form and can be fused.
   kVectorized = 1 << 9,
+  // The function is also called with labels in its inputs' shapes (TensorType::partial), in case it
+  // can Expand() without knowing those sizes. Before anything else it calls ExpectSizes().
+  kAnySizes = 1 << 10,
+  // The kernel takes input 0 over and changes it in place, so a loop should let go of that tensor.
+  kUpdatesInput = 1 << 11,
 };
 
 // A row of an op table.
@@ -81,6 +87,7 @@ struct Preparation {
     int input = 0;               // kAlias.
     int64_t byte_offset = 0;     // kAlias.
     Value value;                 // kKnown.
+    std::vector<std::pair<int, int64_t>> parts;  // kFresh: inputs, and their byte offsets in it.
   };
 
   Kernel kernel;
@@ -122,6 +129,7 @@ class OpBuilder {
     std::span<const std::shared_ptr<Graph>> bodies;  // For the executor's own ops.
     Environment* environment = nullptr;
     bool shapes_only = false;
+    bool fleeting = false;  // These shapes may not come again, so generate no code for them.
   };
 
   // Calls the op's function. If it needs the elements of an input that has none yet, the result is
@@ -145,6 +153,9 @@ class OpBuilder {
   // Each fails, naming the input as `name`, unless it has that rank.
   absl::Status ExpectRank(int i, std::string_view name, int rank) const;
   absl::Status ExpectMinRank(int i, std::string_view name, int rank) const;
+
+  // Fails, as if a value were needed, if any input's shape has a label. See kAnySizes.
+  absl::Status ExpectSizes() const;
 
   // The elements of an input that decides an output's shape. If they are known only during a Run,
   // each fails; pass the error on, and the function is called again then, and whenever they
@@ -179,6 +190,10 @@ class OpBuilder {
   // returned, so check first if the function sizes anything by it. A stateless kernel whose
   // outputs are all like this and all empty is not run.
   void Output(int i, Shape shape, uint64_t may_overwrite = 0);
+
+  // Output `i` holds all of `input` from its own element `first` on. So that input may be computed
+  // right there, and then the kernel finds nothing to copy.
+  void Contains(int i, int input, int64_t first);
 
   // The output is the memory of `input` from element `first` of that input on. No copy is made.
   void Alias(int i, int input, Shape shape, int64_t first = 0);

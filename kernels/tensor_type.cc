@@ -23,8 +23,21 @@ void CopyRows(const T* from, const Shape& shape, int64_t width, float* to) {
 
 }  // namespace
 
+TensorType TensorType::Of(DType dtype, PartialShape sizes) {
+  TensorType type{dtype};
+  (IsFullyKnown(sizes) ? type.shape : type.partial) = std::move(sizes);
+  return type;
+}
+
+TensorType TensorType::Unlabelled() const {
+  TensorType type = *this;
+  for (int axis = 0; partial && axis < partial->rank(); ++axis)
+    (*type.partial)[axis] = std::max<int64_t>((*partial)[axis], -1);
+  return type;
+}
+
 std::string TensorType::ToString() const {
-  std::string text = absl::StrCat(dtype, shape ? shape->ToString() : "?");
+  std::string text = absl::StrCat(dtype, sizes() ? sizes()->ToString() : "?");
   if (list != nullptr) {
     absl::StrAppend(&text, " list of ", list->length ? absl::StrCat(*list->length) : "?", " x ",
                     list->element ? list->element->ToString() : "?");
@@ -35,7 +48,7 @@ std::string TensorType::ToString() const {
 }
 
 bool operator==(const TensorType& a, const TensorType& b) {
-  return a.dtype == b.dtype && a.shape == b.shape && a.storage == b.storage &&
+  return a.dtype == b.dtype && a.shape == b.shape && a.partial == b.partial && a.storage == b.storage &&
          (a.list && b.list ? *a.list == *b.list : a.list == b.list);
 }
 

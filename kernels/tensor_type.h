@@ -46,12 +46,24 @@ struct TensorType {
   std::optional<Shape> shape = std::nullopt;       // All of it, or none.
   std::shared_ptr<const ListType> list = nullptr;  // For a variant, if anything is known.
   Storage storage = {};
+  // Without `shape`, perhaps the rank and some sizes. An unknown size is negative. Within one graph
+  // it is a label below -1, and equal labels stand for equal sizes (runtime/graph/symbols.h).
+  PartialShape partial = std::nullopt;
+
+  // With `shape` set if all the sizes are known, and else `partial`.
+  static TensorType Of(DType dtype, PartialShape sizes);
+
+  // Whichever of those two is set, if any.
+  const PartialShape& sizes() const { return shape ? shape : partial; }
+
+  // With -1 for each label, which is how a type passes from one graph to another.
+  TensorType Unlabelled() const;
 
   DType stored_dtype() const {
     return storage.element != DType::kInvalid ? storage.element : dtype;
   }
 
-  // Such as "float32[2,3]", "int32?" or "float32[64,32] in panels of 16".
+  // Such as "float32[2,3]", "int32[?,3]", "int32?" or "float32[64,32] in panels of 16".
   std::string ToString() const;
 
   friend bool operator==(const TensorType& a, const TensorType& b);

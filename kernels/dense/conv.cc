@@ -49,6 +49,7 @@ absl::StatusOr<Kernel> Conv(OpBuilder& op) {
   ASSIGN_OR_RETURN(const bool channels_first, IsChannelsFirst(op));
   if (channels_first)
     return ViaChannelsLast(op, {Role::kImage, Role::kOther}, {"strides", "dilations"});
+  RETURN_IF_ERROR(op.ExpectSizes());
   ASSIGN_OR_RETURN(const Convolution conv, ReadConvolution(op, op.shape(0), op.shape(1)));
   RETURN_IF_ERROR(CheckFusion(op, conv.OutputShape()));
   op.Output(0, conv.OutputShape(), MayOverwrite(Fusion::kAddend));
@@ -111,9 +112,9 @@ constexpr std::string_view kConv =
     "fusion: native(Fusion) = null";
 
 constexpr OpDef kOps[] = {
-    {"Conv2D", kConv, Conv, kWidenHalves | kPacksWeights},
-    {"Conv3D", kConv, Conv, kWidenHalves | kPacksWeights},
-    {"DepthwiseConv2dNative", kConv, Conv, kWidenHalves | kPacksWeights},
+    {"Conv2D", kConv, Conv, kWidenHalves | kPacksWeights | kAnySizes},
+    {"Conv3D", kConv, Conv, kWidenHalves | kPacksWeights | kAnySizes},
+    {"DepthwiseConv2dNative", kConv, Conv, kWidenHalves | kPacksWeights | kAnySizes},
     {"_SpacedConv",
      "input: float32, filter: float32, block: index, paddings: index, joined_block: index, crops: "
      "index -> output: float32; depthwise: b",

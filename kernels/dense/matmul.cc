@@ -181,7 +181,7 @@ constexpr OpDef kOps[] = {
     {"BatchMatMulV2", kBatched, MatMul, kFlags},
     {"BatchMatMulV3",
      "x: number, y: number -> output: Tout; Tout: number, adj_x: b = false, adj_y: b = false",
-     BatchMatMulV3},
+     BatchMatMulV3, kAnySizes},
 };
 
 }  // namespace

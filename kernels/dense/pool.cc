@@ -50,6 +50,7 @@ template <bool kMax, auto types>
 absl::StatusOr<Kernel> Pool(OpBuilder& op) {
   ASSIGN_OR_RETURN(const bool channels_first, IsChannelsFirst(op));
   if (channels_first) return ViaChannelsLast(op, {Role::kImage}, {"ksize", "strides"});
+  RETURN_IF_ERROR(op.ExpectSizes());
   if (op.op_name() == "MaxPool" && op.Ints("ksize").size() == 4 && op.Ints("ksize")[3] > 1)
     return PoolChannels(op);
   ASSIGN_OR_RETURN(const Window window, ReadPool(op, op.shape(0)));
@@ -103,10 +104,10 @@ constexpr std::string_view kAvgPool =
     "explicit_paddings: list(i) = [], data_format: s = 'NHWC'";
 
 constexpr OpDef kOps[] = {
-    {"AvgPool", kAvgPool, Pool<false, kFloats>, kWidenHalves},
-    {"AvgPool3D", kAvgPool, Pool<false, kFloats>, kWidenHalves},
-    {"MaxPool", kMaxPool, Pool<true, kMaxTypes>, kWidenHalves | kWidenSmallIntegers},
-    {"MaxPool3D", kMaxPool, Pool<true, kMaxTypes>, kWidenHalves | kWidenSmallIntegers},
+    {"AvgPool", kAvgPool, Pool<false, kFloats>, kWidenHalves | kAnySizes},
+    {"AvgPool3D", kAvgPool, Pool<false, kFloats>, kWidenHalves | kAnySizes},
+    {"MaxPool", kMaxPool, Pool<true, kMaxTypes>, kWidenHalves | kWidenSmallIntegers | kAnySizes},
+    {"MaxPool3D", kMaxPool, Pool<true, kMaxTypes>, kWidenHalves | kWidenSmallIntegers | kAnySizes},
     {"MaxPoolV2",
      "input: T, ksize: int32, strides: int32 -> output: T; padding: s, data_format: s = 'NHWC'",
      WindowAsInputs},

@@ -97,8 +97,11 @@ class EinsumBuilder : public Expansion {
       const bool adjoint = may_adjoin && term.labels != batch + down + across &&
                            term.labels == batch + across + down;
       if (adjoint) std::swap(down, across);
-      const Shape shape = ShapeOf(batch) + Shape{ShapeOf(down).size(), ShapeOf(across).size()};
-      return std::pair(Reshape(Arrange(term, batch + down + across), shape), adjoint);
+      std::vector<Shape> merged;
+      for (const char label : batch) merged.push_back({SizeOf(label)});
+      merged.insert(merged.end(), {ShapeOf(down), ShapeOf(across)});
+      const Ref arranged = Arrange(term, batch + down + across);
+      return std::pair(Op("Reshape", {arranged, Counts(std::move(merged))}), adjoint);
     };
     const auto [x, adj_x] = as_matrices(a, rows, inner);
     const auto [y, adj_y] = as_matrices(b, inner, columns);
@@ -198,7 +201,7 @@ absl::StatusOr<Kernel> Einsum(OpBuilder& op) {
 }
 
 constexpr OpDef kOps[] = {
-    {"Einsum", "inputs: N * T -> output: T; T: number, equation: s", Einsum, kWidenHalves},
+    {"Einsum", "inputs: N * T -> output: T; T: number, equation: s", Einsum, kWidenHalves | kAnySizes},
 };
 
 }  // namespace

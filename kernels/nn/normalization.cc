@@ -31,12 +31,17 @@ class PerChannel : public Expansion {
                    shape_[axis_], " channels");
   }
 
-  // The number of elements in one channel.
-  double count() const {
-    return static_cast<double>(shape_.size(0, axis_) * shape_.size(axis_ + 1, shape_.rank()));
-  }
+  // The shape of one channel.
+  Shape channel() const { return shape_.Sub(0, axis_) + shape_.Sub(axis_ + 1); }
 
   Ref Float(double value) { return Const(Value::Scalar(static_cast<float>(value))); }
+
+  // n / (n - 1), for the n elements of a channel.
+  Ref BesselsCorrection() {
+    const Ref one = Const(Value::Scalar(1.0));
+    const Ref n = Cast(Counts({channel()}), DType::kFloat64);
+    return Cast(Op("RealDiv", {n, Op("Maximum", {Op("Sub", {n, one}), one})}), DType::kFloat32);
+  }
 
   // `op(x, vector)`, with an element of the vector for each channel.
   Ref Apply(std::string_view op, Ref x, Ref vector) {
@@ -99,9 +104,10 @@ absl::StatusOr<Kernel> FusedBatchNorm(OpBuilder& op) {
     const Ref mean = e.Reduce("Mean", In(0));
     const Ref centered = e.Apply("Sub", In(0), mean);
     const Ref variance = e.Reduce("Mean", e.Op("Square", {centered}));
-    const Ref unbiased = e.Op("Mul", {variance, e.Float(e.count() / std::max(e.count() - 1, 1.0))});
+    const Ref unbiased = e.Op("Mul", {variance, e.BesselsCorrection()});
+    if (factor != 1) RETURN_IF_ERROR(op.ExpectSizes());
     const auto running = [&](Ref old, Ref fresh) {
-      if (factor == 1 || e.count() == 0) return fresh;
+      if (factor == 1 || e.channel().size() == 0) return fresh;
       return e.Op("AddV2",
                   {e.Op("Mul", {old, e.Float(1 - factor)}), e.Op("Mul", {fresh, e.Float(factor)})});
     };
@@ -128,7 +134,7 @@ absl::StatusOr<Kernel> FusedBatchNormGrad(OpBuilder& op) {
   const Ref scale_gradient = e.Reduce("Sum", e.Op("Mul", {In(0), normalized}));
   Ref gradient = In(0);
   if (op.Bool("is_training")) {  // The statistics depend on x too.
-    const auto averaged = [&](Ref sum) { return e.Op("RealDiv", {sum, e.Float(e.count())}); };
+    const auto averaged = [&](Ref sum) { return e.Op("RealDiv", {sum, e.Float(static_cast<double>(e.channel().size()))}); };
     gradient = e.Op("Sub", {e.Apply("Sub", gradient, averaged(offset_gradient)),
                             e.Apply("Mul", normalized, averaged(scale_gradient))});
   }
@@ -207,20 +213,20 @@ constexpr std::string_view kBatchNormGradV3 =
     "is_training: b = true";
 
 constexpr OpDef kOps[] = {
-    {"BiasAdd", kBiasAdd, BiasAdd},
-    {"BiasAddV1", kBiasAdd, BiasAdd},
+    {"BiasAdd", kBiasAdd, BiasAdd, kAnySizes},
+    {"BiasAddV1", kBiasAdd, BiasAdd, kAnySizes},
     {"BiasAddGrad", "out_backprop: T -> output: T; T: number, data_format: s = 'NHWC'",
      BiasAddGrad},
-    {"FusedBatchNorm", kBatchNorm, FusedBatchNorm, kWidenHalves},
-    {"FusedBatchNormV2", kBatchNorm, FusedBatchNorm, kWidenHalves},
-    {"FusedBatchNormV3", kBatchNormV3, FusedBatchNorm, kWidenHalves},
+    {"FusedBatchNorm", kBatchNorm, FusedBatchNorm, kWidenHalves | kAnySizes},
+    {"FusedBatchNormV2", kBatchNorm, FusedBatchNorm, kWidenHalves | kAnySizes},
+    {"FusedBatchNormV3", kBatchNormV3, FusedBatchNorm, kWidenHalves | kAnySizes},
     {"FusedBatchNormGrad", kBatchNormGrad, FusedBatchNormGrad, kWidenHalves},
     {"FusedBatchNormGradV2", kBatchNormGrad, FusedBatchNormGrad, kWidenHalves},
     {"FusedBatchNormGradV3", kBatchNormGradV3, FusedBatchNormGrad, kWidenHalves},
     {"BatchNormWithGlobalNormalization",
      "t: T, m: T, v: T, beta: T, gamma: T -> result: T; T: float, variance_epsilon: f, "
      "scale_after_normalization: b",
-     GlobalNormalization, kWidenHalves},
+     GlobalNormalization, kWidenHalves | kAnySizes},
     {"LRN",
      "input: T -> output: T; T: float16|bfloat16|float32, depth_radius: i = 5, bias: f = 1, "
      "alpha: f = 1, beta: f = 0.5",

@@ -29,6 +29,7 @@ struct Port {
   const TensorType& type() const;
   DType dtype() const { return type().dtype; }
   const std::optional<Shape>& shape() const { return type().shape; }
+  const PartialShape& sizes() const { return type().sizes(); }
   const Value* constant() const;  // Null unless the node is a constant.
 
   friend bool operator==(const Port&, const Port&) = default;
