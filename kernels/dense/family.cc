@@ -2,6 +2,7 @@
 
 namespace runnel::internal {
 
+OpTable AttentionOps();
 OpTable ConvOps();
 OpTable MapOps();
 OpTable MatMulOps();
@@ -10,7 +11,8 @@ OpTable SoftmaxOps();
 OpTable TunedReduceOps();
 
 std::vector<OpTable> DenseFamily() {
-  return {ConvOps(), MapOps(), MatMulOps(), PoolOps(), SoftmaxOps(), TunedReduceOps()};
+  return {AttentionOps(), ConvOps(),    MapOps(),        MatMulOps(),
+          PoolOps(),      SoftmaxOps(), TunedReduceOps()};
 }
 
 }  // namespace runnel::internal

@@ -16,7 +16,7 @@ constexpr int64_t kTileFloats = 1024;
 class Mapper {
  public:
   Mapper(const OpBuilder& op, const Shape& shape, std::shared_ptr<const MapProgram> program)
-      : simd_(&Simd()), program_(std::move(program)), operands_(op.input_count() + 1) {
+      : program_(std::move(program)), operands_(op.input_count() + 1) {
     std::vector<Dims> strides(operands_, shape.Strides());
     for (int i = 0; i < op.input_count(); ++i)
       strides[i] = BroadcastStrides(op.shape(i), shape.rank());
@@ -37,16 +37,15 @@ class Mapper {
     if (loops_.empty()) loops_.push_back({1, Dims(operands_, 1)});
     if (loops_.size() == 1) loops_.push_back({1, Dims(operands_, 0)});
 
+    const int64_t lanes = Simd().lanes;
     columns_ = std::min(loops_[0].size, kTileFloats);
-    row_stride_ = RoundUp(columns_, simd_->lanes);
+    row_stride_ = RoundUp(columns_, lanes);
     rows_ = std::min(loops_[1].size, kTileFloats / row_stride_);
     across_ = CeilDiv(loops_[0].size, columns_);
     down_ = CeilDiv(loops_[1].size, rows_);
     tiles_ = across_ * down_ * (shape.size() / (loops_[0].size * loops_[1].size));
-    for (const MapInstruction& instruction : program_->code) {
-      tile_cost_ += VectorFunctions()[instruction.function].nanoseconds *
-                    static_cast<double>(rows_ * (1 + CeilDiv(columns_, simd_->lanes)));
-    }
+    tile_cost_ =
+        program_->nanoseconds() * static_cast<double>(rows_ * (1 + CeilDiv(columns_, lanes)));
   }
 
   int64_t lane_floats() const {
@@ -71,7 +70,7 @@ class Mapper {
   };
 
   void Run(const Call& call, int64_t begin, int64_t end, int lane) const {
-    MapRegister registers[MapProgram::kMaxInputs + 1 + MapProgram::kMaxInstructions];
+    MapRegister registers[MapProgram::kMaxRegisters];
     for (int t = 0; t < program_->temporaries; ++t) {
       registers[operands_ + t] = {
           call.scratch<float>() + lane * lane_floats() + t * rows_ * row_stride_, row_stride_, 1};
@@ -94,13 +93,11 @@ class Mapper {
         for (size_t outer = 2; rest > 0; rest /= loops_[outer++].size)
           move(loops_[outer], rest % loops_[outer].size);
       }
-      simd_->map(program_->code.data(), static_cast<int>(program_->code.size()), registers,
-                 std::min(rows_, loops_[1].size - row),
-                 std::min(columns_, loops_[0].size - column));
+      program_->Run(registers, std::min(rows_, loops_[1].size - row),
+                    std::min(columns_, loops_[0].size - column));
     }
   }
 
-  const SimdTable* simd_;
   std::shared_ptr<const MapProgram> program_;
   int operands_;
   absl::InlinedVector<Loop, 2> loops_;  // Innermost first. At least two.
@@ -113,29 +110,11 @@ class Mapper {
   double tile_cost_ = 0;
 };
 
-// Follows the shape of each register through the program, as the separate ops would have.
-absl::Status CheckStrictSelects(const OpBuilder& op, const MapProgram& program) {
-  if (program.strict.none()) return absl::OkStatus();
-  std::vector<Shape> shapes(op.input_count() + 1 + program.temporaries);
-  for (int i = 0; i < op.input_count(); ++i) shapes[i] = op.shape(i);
-  for (size_t i = 0; i < program.code.size(); ++i) {
-    const auto& [function, out, a, b, c] = program.code[i];
-    const int operands = VectorFunctions()[function].operands;
-    if (program.strict[i] && shapes[b] != shapes[c])
-      return Invalid("t is ", shapes[b], " but e is ", shapes[c]);
-    ASSIGN_OR_RETURN(const Shape first_two, Broadcast(shapes[a], shapes[operands > 1 ? b : a]));
-    ASSIGN_OR_RETURN(shapes[out], Broadcast(first_two, shapes[operands > 2 ? c : a]));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Kernel> Map(OpBuilder& op) {
-  Shape shape;
-  for (int i = 0; i < op.input_count(); ++i) {
-    ASSIGN_OR_RETURN(shape, Broadcast(shape, op.shape(i)));
-  }
   const auto program = op.attr("program").As<MapProgram>();
-  RETURN_IF_ERROR(CheckStrictSelects(op, *program));
+  absl::InlinedVector<Shape, 4> inputs;
+  for (int i = 0; i < op.input_count(); ++i) inputs.push_back(op.shape(i));
+  ASSIGN_OR_RETURN(const Shape shape, program->OutputShape(inputs));
   RETURN_IF_ERROR(CheckShape(DType::kFloat32, shape));
   op.Output(0, shape, ~uint64_t{0});
   if (op.shapes_only() || shape.size() == 0) return Kernel();
@@ -149,6 +128,32 @@ constexpr OpDef kOps[] = {
     {"_Map", "inputs: N * float32 -> output: float32; program: native(MapProgram)", Map}};
 
 }  // namespace
+
+absl::StatusOr<Shape> MapProgram::OutputShape(std::span<const Shape> inputs) const {
+  Shape shape;
+  for (const Shape& input : inputs) {
+    ASSIGN_OR_RETURN(shape, Broadcast(shape, input));
+  }
+  if (strict.none()) return shape;
+  std::vector<Shape> shapes(inputs.begin(), inputs.end());  // Of each register.
+  shapes.resize(inputs.size() + 1 + temporaries);
+  for (size_t i = 0; i < code.size(); ++i) {
+    const auto& [function, out, a, b, c] = code[i];
+    const int operands = VectorFunctions()[function].operands;
+    if (strict[i] && shapes[b] != shapes[c])
+      return Invalid("t is ", shapes[b], " but e is ", shapes[c]);
+    ASSIGN_OR_RETURN(const Shape first_two, Broadcast(shapes[a], shapes[operands > 1 ? b : a]));
+    ASSIGN_OR_RETURN(shapes[out], Broadcast(first_two, shapes[operands > 2 ? c : a]));
+  }
+  return shape;
+}
+
+double MapProgram::nanoseconds() const {
+  double sum = 0;
+  for (const MapInstruction& instruction : code)
+    sum += VectorFunctions()[instruction.function].nanoseconds;
+  return sum;
+}
 
 std::string MapProgram::ToString() const {
   std::string text;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/permutation.h"
 #include "kernels/dense/tuned.h"
 #include "kernels/dnnl/primitives.h"
 #include "kernels/engine/arithmetic.h"
@@ -18,13 +19,6 @@ namespace {
 LoopNest Batches(const MatrixProduct& p) {
   return {p.batch, std::array{BroadcastStrides(p.batch_a, p.batch.rank()),
                               BroadcastStrides(p.batch_b, p.batch.rank()), p.batch.Strides()}};
-}
-
-// One number for each dimension of a tensor, for its transpose. No permutation means none.
-Dims Permuted(std::span<const int64_t> values, const Dims& permutation) {
-  Dims permuted(values.begin(), values.end());
-  for (size_t i = 0; i < permutation.size(); ++i) permuted[i] = values[permutation[i]];
-  return permuted;
 }
 
 // The strides of an operand's transpose, with its batch dimensions broadcast.
@@ -57,26 +51,17 @@ absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const 
     if (kernel) return kernel;
   }
   MatrixStrides strides{OperandStrides(op.shape(0), p.transposes.a, rank),
-                        OperandStrides(op.shape(1), p.transposes.b, rank), result.Strides()};
+                        OperandStrides(op.shape(1), p.transposes.b, rank),
+                        StridesBefore(p.transposes.result, result)};
   if (p.transpose_b) std::swap(strides.b[rank], strides.b[rank + 1]);
-  for (int i = 0; i < std::ssize(p.transposes.result); ++i) {
-    strides.result[p.transposes.result[i]] = result.size(i + 1, result.rank());
-  }
   return PackedMatMul(op, p, strides);
 }
 
 absl::Status CheckTransposes(const OpBuilder& op, const Transposes& transposes) {
-  const auto fits = [](const Dims& permutation, int rank, bool keeps_last) {
-    if (permutation.empty()) return true;
-    Dims axes(rank);
-    std::iota(axes.begin(), axes.end(), 0);
-    return std::ranges::is_permutation(permutation, axes) &&
-           (!keeps_last || permutation.back() == rank - 1);
-  };
   const int a = op.shape(0).rank();
   const int b = op.shape(1).rank();
-  if (!fits(transposes.a, a, true) || !fits(transposes.b, b, false) ||
-      !fits(transposes.result, std::max(a, b), true)) {
+  if (!IsPermutation(transposes.a, a, true) || !IsPermutation(transposes.b, b, false) ||
+      !IsPermutation(transposes.result, std::max(a, b), true)) {
     return Invalid("it cannot permute ", transposes.ToString());
   }
   if (!transposes.result.empty() && op.input_count() > Fusion::kAddend)

@@ -49,6 +49,7 @@ absl::StatusOr<Kernel> Reduce(OpBuilder& op) {
   };
 }
 
+// Unless `centered`, it is an RMS norm: x * rsqrt(mean(x^2) + epsilon) * scale + shift.
 absl::StatusOr<Kernel> LayerNorm(OpBuilder& op) {
   const int64_t columns = op.shape(1).size();
   const int64_t rows = op.shape(0).size() / columns;
@@ -59,10 +60,11 @@ absl::StatusOr<Kernel> LayerNorm(OpBuilder& op) {
   const double each = 3 * (kRowNanoseconds + kElementNanoseconds * static_cast<double>(columns));
   op.Output(0, shape, MayOverwrite(0));
   op.ParallelCost(each * static_cast<double>(rows));
-  return [=, epsilon = op.Float("epsilon")](const Call& call) {
+  return [=, epsilon = op.Float("epsilon"), centered = op.Bool("centered")](const Call& call) {
     call.ParallelFor(rows, each, [&](int64_t begin, int64_t end) {
       Simd().layer_norm(call.in<float>(0) + begin * columns, call.out<float>(0) + begin * columns,
-                        end - begin, columns, epsilon, call.in<float>(1), call.in<float>(2));
+                        end - begin, columns, epsilon, centered, call.in<float>(1),
+                        call.in<float>(2));
     });
   };
 }
@@ -71,7 +73,8 @@ constexpr OpDef kOps[] = {
     {"_Reduce", "x: float32 -> y: float32; kind: i, average: b, count: i, inner: i, shape: shape",
      Reduce},
     {"_LayerNorm",
-     "x: float32, scale: float32, shift: float32 -> y: float32; epsilon: f, shape: shape",
+     "x: float32, scale: float32, shift: float32 -> y: float32; epsilon: f, shape: shape, "
+     "centered: b = true",
      LayerNorm},
 };
 

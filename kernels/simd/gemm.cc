@@ -17,14 +17,6 @@ struct Place {
   int64_t ahead_step;  // For each kUnroll rows of B.
 };
 
-// Hides a value from the optimiser. It would work out every address of a tile ahead of the loops,
-// and keep them on the stack, which in a shallow product costs as much as the arithmetic.
-template <class T>
-RUNNEL_INLINE T Opaque(T value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
 // The sums of kRows x kVectors of C. If kPartial, the last vector ends at column `end`.
 template <int kRows, int kVectors, bool kPartial>
 struct Sums {
@@ -137,11 +129,6 @@ struct FoldedColumns {
   int fold;
   Vec b[GemmBlock::kMaxDepth / 2];
 };
-
-// a[0], b[0], a[1], b[1] and so on.
-RUNNEL_INLINE Vec Zip(Vec a, Vec b) {
-  return Shuffle<[](int lane) { return lane / 2 + lane % 2 * kLanes; }>(a, b);
-}
 
 // The sums of neighbouring lanes, in the first half.
 RUNNEL_INLINE Vec AddPairs(Vec x) {

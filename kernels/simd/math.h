@@ -112,13 +112,20 @@ template <class T, class... Floats>
   return sum;
 }
 
+// Adding this rounds to an integer, and leaves that, with the exponent's bias, in the low bits.
+inline constexpr float kRounder = (3 << 22) + 127;
+
+// 2^n, from n + kRounder.
+template <Vector T>
+[[gnu::always_inline]] inline T PowerOfTwo(T rounded) {
+  return reinterpret_cast<T>(reinterpret_cast<decltype(rounded < 0)>(rounded) << 23);
+}
+
 // The exponential of a number that is not positive. For a vector that takes half the instructions
 // of pexp(): e^x = 2^n e^r, where r is within ln(2) / 2 of zero. Denormal results are zero.
 template <class T>
 [[gnu::always_inline]] inline T ExpUpToOne(T x) {
   if constexpr (Vector<T>) {
-    // Adding this rounds to an integer, and leaves that, with the exponent's bias, in the low bits.
-    constexpr float kRounder = (3 << 22) + 127;
     x = Eigen::internal::pmax(x, Number<T>(-88));  // Which gives its first operand if that is NaN.
     const T rounded = x * 1.44269504F + kRounder;
     const T n = rounded - kRounder;
@@ -126,10 +133,28 @@ template <class T>
     // Fitted by least squares, to a relative error of 4e-9.
     const T power = Polynomial(r, 1.37511503e-3F, 8.36898723e-3F, 4.16695443e-2F, 0.166665179F,
                                0.499999885F, 1.0F, 1.0F);
-    return power * reinterpret_cast<T>(reinterpret_cast<decltype(x < r)>(rounded) << 23);
+    return power * PowerOfTwo(rounded);
   } else {
     return std::exp(x);
   }
+}
+
+// 2^x for a vector that is not positive, to a relative error of 1e-7 before rounding. It is cheaper
+// again than ExpUpToOne(), since the fraction of x is exact.
+template <Vector T>
+[[gnu::always_inline]] inline T Exp2UpToOne(T x) {
+#if defined(__AVX512DQ__)
+  const T fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+  return _mm512_scalef_ps(Polynomial(fraction, 1.8671619e-3F, 9.01696268e-3F, 5.57999618e-2F,
+                                     0.240164437F, 0.693151313F, 1.0F),
+                          x);
+#else
+  x = Eigen::internal::pmax(x, Number<T>(-127));
+  const T rounded = x + kRounder;
+  return Polynomial(x - (rounded - kRounder), 1.32647573e-3F, 9.67152327e-3F, 5.55073377e-2F,
+                    0.240222419F, 0.693146978F, 1.0F) *
+         PowerOfTwo(rounded);
+#endif
 }
 
 // With one division, where Eigen's takes two.

@@ -164,10 +164,10 @@ void Softmax(const float* in, float* out, int64_t rows, int64_t columns, bool lo
 }
 
 void LayerNorm(const float* in, float* out, int64_t rows, int64_t columns, float epsilon,
-               const float* scale, const float* shift) {
+               bool centered, const float* scale, const float* shift) {
   const auto count = static_cast<float>(columns);
   for (int64_t row = 0; row < rows; ++row, in += columns, out += columns) {
-    const Vec mean = ReduceRow<ReduceOp::kSum>(in, columns) / count;
+    const Vec mean = centered ? ReduceRow<ReduceOp::kSum>(in, columns) / count : Vec{};
     const Vec squares = Reduce<ReduceOp::kSum>(0, columns, [in, mean](int64_t i, auto access) {
       const Vec centred = access.Load(in + i) - mean;
       return centred * centred;

@@ -50,6 +50,32 @@ struct PackSource {
   const float* scale = nullptr;
 };
 
+// A few queries of an attention, against a few of its keys. Each query has a lane to itself, so the
+// buffers are transposed, with rows of `width` floats. Keys and values are then read where they
+// are, and a softmax needs nothing across lanes.
+struct AttentionBlock {
+  int64_t width;  // Whole vectors, up to SimdTable::attention_width.
+  int64_t keys;
+  int64_t depth;
+  int64_t value_depth;
+  float scale;
+  bool first;  // Of the blocks of keys.
+  bool last;
+
+  const float* k;  // Element (key, i) is k[key * k_stride + i * k_step].
+  int64_t k_stride;
+  int64_t k_step;
+  const float* v;  // Element (key, i) is v[key * v_stride + i].
+  int64_t v_stride;
+
+  const float* queries;  // `depth` rows.
+  float* scores;         // `keys` rows.
+  // Over the keys so far, a row each: the largest score, and the sum of e^(score - largest).
+  float* largest;
+  float* total;
+  float* result;  // `value_depth` rows. The last block divides it by the total.
+};
+
 // One output row of a 2-D window op over channels-last data.
 struct WindowRow {
   enum Op { kDepthwise, kMax, kAverage };
@@ -115,10 +141,22 @@ struct SimdTable {
   int lanes;
   int panel_width;
   int tile_rows;  // A GemmBlock is fastest with a multiple of this many rows.
+  int attention_width;
 
   void (*gemm)(const GemmBlock& block);
   // Packs rows [0, depth) of up to `panel_width` columns into one panel.
   void (*pack_panel)(const PackSource& source, int64_t depth, int64_t columns, float* panel);
+
+  // y = x B * factor, for a B that is not packed. One of its strides is 1, and it has no scale.
+  void (*row_product)(const float* x, const PackSource& b, int64_t depth, int64_t columns,
+                      float factor, float* y);
+  // Of the `rows` x `columns` matrix at `from`.
+  void (*transpose)(const float* from, int64_t from_stride, int64_t rows, int64_t columns,
+                    float* to, int64_t to_stride);
+
+  // The first sets the scores. The second takes them into the result, and overwrites them.
+  void (*score_keys)(const AttentionBlock& block);
+  void (*weigh_values)(const AttentionBlock& block);
 
   void (*window_row)(const WindowRow& row);
 
@@ -136,8 +174,9 @@ struct SimdTable {
   // Each works along the rows of a contiguous matrix. `out` may be `in`.
   void (*softmax)(const float* in, float* out, int64_t rows, int64_t columns, bool log);
   // (x - mean) / sqrt(variance + epsilon) * scale + shift, with one scale and shift per column.
+  // Unless `centered`, the mean is taken as zero.
   void (*layer_norm)(const float* in, float* out, int64_t rows, int64_t columns, float epsilon,
-                     const float* scale, const float* shift);
+                     bool centered, const float* scale, const float* shift);
 
   // The reduction of each row, or of each column, divided by `divisor`. Neither is empty.
   void (*reduce_rows)(ReduceOp op, const float* in, float* out, int64_t rows, int64_t columns,

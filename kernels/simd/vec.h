@@ -48,6 +48,14 @@ RUNNEL_INLINE void Repeat(Body body) {
   }
 }
 
+// Hides a value from the optimiser. It would work out every address of a tile ahead of the loops,
+// and keep them on the stack, which in a shallow product costs as much as the arithmetic.
+template <class T>
+RUNNEL_INLINE T Opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // sum += a * b, with `sum` staying in its register. Left to itself, GCC rotates the sums of an
 // unrolled loop through the registers, and spills some.
 RUNNEL_INLINE void MultiplyAdd(Vec& sum, Vec a, Vec b) {
@@ -88,6 +96,12 @@ RUNNEL_INLINE Vec Shuffle(Vec a, Vec b) {
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) RUNNEL_ALWAYS {
     return __builtin_shufflevector(a, b, kSource(kLane)...);
   }(std::make_integer_sequence<int, kLanes>());
+}
+
+// a[0], b[0], a[1], b[1] and so on, from the first halves or from the second.
+template <int kHalf = 0>
+RUNNEL_INLINE Vec Zip(Vec a, Vec b) {
+  return Shuffle<[](int lane) { return (kHalf * kLanes + lane) / 2 + lane % 2 * kLanes; }>(a, b);
 }
 
 // True in the first `count` lanes.

@@ -20,13 +20,18 @@ runnel_library(
     name = "cases",
     testonly = True,
     srcs = [
+        "attention_test.cc",
         "dense_test.cc",
         "functions_test.cc",
+        "internal_op.h",
+        "layer_norm_test.cc",
     ],
     copts = UNOPTIMIZED,
     precompiled = "tests",
     deps = [
+        "//kernels/dense",
         "//kernels/math:vectorized",
+        "//runtime/graph",
         "//tests/harness",
     ],
     alwayslink = True,

@@ -1,0 +1,50 @@
+#ifndef RUNNEL_TESTS_KERNELS_DENSE_INTERNAL_OP_H_
+#define RUNNEL_TESTS_KERNELS_DENSE_INTERNAL_OP_H_
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runnel/testing.h"
+#include "runtime/graph/prepare.h"
+
+namespace runnel::internal {
+
+// Runs an op that only a pass can add to a graph, and returns its one output.
+inline absl::StatusOr<Value> RunInternalOp(std::string_view op, const std::vector<Value>& inputs,
+                                           Attrs attrs, int threads = 1) {
+  ThreadPool pool({.threads = threads});
+  Environment environment{.pool = &pool};
+  Graph graph;
+  std::vector<Port> ports;
+  ports.reserve(inputs.size());
+  for (const Value& input : inputs) ports.push_back(graph.AddConstant(input));
+  ASSIGN_OR_RETURN(const Node* node, graph.Add(op, ports, std::move(attrs), {}));
+  ASSIGN_OR_RETURN(const Preparation prepared, PrepareNode(*node, environment, false));
+
+  std::vector<Value> slots = inputs;
+  slots.resize(inputs.size() + 2);  // Scratch space, and the output.
+  std::vector<Operand> operands(slots.size());
+  for (int i = 0; i < std::ssize(slots); ++i)
+    operands[i] = {.slot = i,
+                   .type = i < std::ssize(ports) ? &ports[i].type() : &prepared.outputs[0].type};
+  Call call(&pool, nullptr, nullptr, slots.data());
+  call.Bind(operands.data(), &operands.back());
+  RETURN_IF_ERROR(RunUnplanned(prepared, call, &operands.back(), slots.data()));
+  return slots.back();
+}
+
+inline Value ToValue(const Tensor& tensor) {
+  return Value::Of<float>(Shape(tensor.shape()), tensor.values<float>());
+}
+
+inline Tensor ToTensor(const Value& value) {
+  Tensor tensor(DType::kFloat32, testing::Sizes(value.shape().begin(), value.shape().end()));
+  std::ranges::copy(value.elements<float>(), tensor.mutable_values<float>().begin());
+  return tensor;
+}
+
+}  // namespace runnel::internal
+
+#endif  // RUNNEL_TESTS_KERNELS_DENSE_INTERNAL_OP_H_
