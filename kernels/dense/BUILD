@@ -1,15 +1,24 @@
 load("//tools:rules.bzl", "runnel_library")
 
 PROBLEMS = [
+    "activation.h",
     "fusion.h",
+    "map.h",
     "matmul.h",
+]
+
+PROBLEM_SOURCES = [
+    "activation.cc",
+    "fusion.cc",
+    "map_program.cc",
 ]
 
 # What a kernel is asked to do, which oneDNN's kernels share.
 runnel_library(
     name = "problems",
-    srcs = ["fusion.cc"],
+    srcs = PROBLEM_SOURCES,
     hdrs = PROBLEMS,
+    implementation_deps = ["//kernels/math:vectorized"],
     precompiled = "kernels",
     visibility = ["//kernels/dnnl:__pkg__"],
     deps = [
@@ -22,7 +31,7 @@ runnel_library(
     name = "dense",
     srcs = glob(
         ["*.cc"],
-        exclude = ["fusion.cc"],
+        exclude = PROBLEM_SOURCES,
     ),
     hdrs = glob(
         ["*.h"],

@@ -37,7 +37,7 @@ absl::StatusOr<Kernel> FloatConv(OpBuilder& op, const Convolution& conv) {
   const std::optional<int> tile = WinogradSize(op, conv);
   if (!tile && op.constant(1) != nullptr && UseOneDnn(op, conv)) {
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnConvolution(op, conv));
-    if (kernel) return kernel;
+    if (kernel) return ThenActivate(op, conv.OutputShape(), kernel);
   }
   const bool depthwise = conv.groups > 1 && conv.group_inputs() == 1 && conv.group_outputs() == 1;
   if (depthwise && conv.window.axes.size() == 2 && op.input_count() <= Fusion::kAddend)

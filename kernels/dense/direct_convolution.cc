@@ -80,9 +80,10 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
   const Shape image = PaddedShape(conv.window);
   RETURN_IF_ERROR(CheckShape(DType::kFloat32, image));
   const bool pads = image != conv.window.InputShape();
-  const Gemm gemm(Patches(conv, image), conv.group_outputs(), conv.output_channels);
-  const int64_t group_size = PackedSize(gemm.depth(), conv.group_outputs());
   const Epilogue epilogue(op);
+  const Gemm gemm(Patches(conv, image), conv.group_outputs(), conv.output_channels,
+                  epilogue.activation());
+  const int64_t group_size = PackedSize(gemm.depth(), conv.group_outputs());
   const auto pack = [conv, group_size, depth = gemm.depth()](const float* filter,
                                                              const float* scale, float* packed,
                                                              const Threads& threads) {
@@ -113,8 +114,11 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
     call.ParallelFor(conv.groups, across, [&](int64_t begin, int64_t end) {
       for (int64_t group = begin; group < end; ++group) {
         const int64_t first = group * conv.group_outputs();
-        gemm.Run({input + group * conv.group_inputs(), packed + group * group_size,
-                  call.out<float>(0) + first, Advance(epilogue.For(call, ready), first, first)},
+        gemm.Run({.a = input + group * conv.group_inputs(),
+                  .b = packed + group * group_size,
+                  .c = call.out<float>(0) + first,
+                  .finish = Advance(epilogue.For(call, ready), first, first),
+                  .channel = first},
                  call);
       }
     });

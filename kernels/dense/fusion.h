@@ -2,9 +2,11 @@
 #define RUNNEL_KERNELS_DENSE_FUSION_H_
 
 #include <cmath>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "kernels/dense/activation.h"
 #include "kernels/op.h"
 #include "kernels/simd/simd.h"
 
@@ -12,7 +14,7 @@ namespace runnel::internal {
 
 // The attribute "fusion" of a float32 convolution or matrix product, with which the node computes
 //
-//   clamp(product * scale + bias + addend, low, high)
+//   activation(clamp(product * scale + bias + addend, low, high))
 //
 // where the addend is a third input, of the output's shape.
 struct Fusion {
@@ -25,12 +27,15 @@ struct Fusion {
   }
 
   bool clamps() const { return low != -INFINITY || high != INFINITY; }
+  // Whether it ends in more than a sum, so that no later op can move into it.
+  bool closed() const { return clamps() || activation != nullptr; }
   std::string ToString() const;
 
   Value scale;  // One number for each output channel, or no Value.
   Value bias;
   float low = -INFINITY;
   float high = INFINITY;
+  std::shared_ptr<const Activation> activation;  // Or null.
 };
 
 // Fails unless the op's Fusion, if it has one, fits an output of `shape`.
@@ -44,8 +49,9 @@ class Epilogue {
 
   const Fusion& fusion() const { return fusion_; }
   bool has_addend() const { return has_addend_; }
+  const Activation* activation() const { return fusion_.activation.get(); }
 
-  // With `scales`, for weights that do not have the scale folded in.
+  // All but the activation. With `scales`, for weights that do not have the scale folded in.
   Finish For(const Call& call, bool scales = false) const {
     return {fusion_.bias.data<float>(), has_addend_ ? call.in<float>(Fusion::kAddend) : nullptr,
             fusion_.low, fusion_.high, scales ? fusion_.scale.data<float>() : nullptr};
@@ -55,6 +61,9 @@ class Epilogue {
   Fusion fusion_;
   bool has_addend_;
 };
+
+// `kernel`, which leaves the op's activation out, and then that over its output of `shape`.
+Kernel ThenActivate(const OpBuilder& op, const Shape& shape, Kernel kernel);
 
 // The Finish for the output from element `offset` on, which is in channel `channel`.
 inline Finish Advance(Finish finish, int64_t offset, int64_t channel) {

@@ -50,15 +50,17 @@ void PackMatrix(const PackSource& source, int64_t depth, int64_t columns, float*
   });
 }
 
-Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride)
+Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* activation)
     : simd_(&Simd()),
       a_(std::move(a)),
       rows_(a_.rows.size()),
       columns_(columns),
       c_stride_(c_stride),
+      activation_(activation),
       nanoseconds_(2 * static_cast<double>(std::max(rows_, kRowsToHideLoads)) *
                    static_cast<double>(depth() + 1) *
                    static_cast<double>(RoundUp(columns, simd_->lanes)) / GemmRate()) {
+  if (activation != nullptr) nanoseconds_ += activation->nanoseconds(rows_ * columns);
   const int64_t length = a_.run_length;
   const int64_t run_count = std::ssize(a_.runs);
   if (length > kMaxSliceDepth) {
@@ -137,6 +139,9 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
         }
         simd_->gemm(block);
       }
+      if (activation_ != nullptr)
+        activation_->Apply(block.c, c_stride_, block.rows, operands.channel + column,
+                           block.columns);
     }
   }
 }

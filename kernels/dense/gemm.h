@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "kernels/dense/activation.h"
 #include "kernels/op.h"
 #include "kernels/simd/simd.h"
 
@@ -35,7 +36,7 @@ struct RowLayout {
   int64_t depth() const { return std::ssize(runs) * run_length; }
 };
 
-// C = Finish(A * B) for fixed sizes, with B packed.
+// C = activation(Finish(A * B)) for fixed sizes, with B packed.
 class Gemm {
  public:
   struct Operands {
@@ -44,9 +45,11 @@ class Gemm {
     float* c;
     Finish finish = {};
     const float* next_b = nullptr;  // What this thread multiplies by next, if of the same size.
+    int64_t channel = 0;            // The activation's, for the first column.
   };
 
-  Gemm(RowLayout a, int64_t columns, int64_t c_stride);
+  // The activation, if any, outlives the Gemm.
+  Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* activation = nullptr);
 
   int64_t depth() const { return a_.depth(); }
   double nanoseconds() const { return nanoseconds_; }
@@ -77,6 +80,7 @@ class Gemm {
   int64_t rows_;
   int64_t columns_;
   int64_t c_stride_;
+  const Activation* activation_;
   int64_t block_columns_ = 0;
   Dims runs_;
   absl::InlinedVector<Slice, 1> slices_;

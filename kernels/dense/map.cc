@@ -4,13 +4,9 @@
 
 #include "kernels/dense/tuned.h"
 #include "kernels/engine/loop_nest.h"
-#include "kernels/math/vectorized.h"
 
 namespace runnel::internal {
 namespace {
-
-// A few temporaries of this size fit L1 beside the operands, and dispatch is 2% of an instruction.
-constexpr int64_t kTileFloats = 1024;
 
 // Walks the output in 2-D tiles, over its dimensions merged as far as broadcasting allows.
 class Mapper {
@@ -38,9 +34,9 @@ class Mapper {
     if (loops_.size() == 1) loops_.push_back({1, Dims(operands_, 0)});
 
     const int64_t lanes = Simd().lanes;
-    columns_ = std::min(loops_[0].size, kTileFloats);
+    columns_ = std::min(loops_[0].size, MapProgram::kTileFloats);
     row_stride_ = RoundUp(columns_, lanes);
-    rows_ = std::min(loops_[1].size, kTileFloats / row_stride_);
+    rows_ = std::min(loops_[1].size, MapProgram::kTileFloats / row_stride_);
     across_ = CeilDiv(loops_[0].size, columns_);
     down_ = CeilDiv(loops_[1].size, rows_);
     tiles_ = across_ * down_ * (shape.size() / (loops_[0].size * loops_[1].size));
@@ -128,44 +124,6 @@ constexpr OpDef kOps[] = {
     {"_Map", "inputs: N * float32 -> output: float32; program: native(MapProgram)", Map}};
 
 }  // namespace
-
-absl::StatusOr<Shape> MapProgram::OutputShape(std::span<const Shape> inputs) const {
-  Shape shape;
-  for (const Shape& input : inputs) {
-    ASSIGN_OR_RETURN(shape, Broadcast(shape, input));
-  }
-  if (strict.none()) return shape;
-  std::vector<Shape> shapes(inputs.begin(), inputs.end());  // Of each register.
-  shapes.resize(inputs.size() + 1 + temporaries);
-  for (size_t i = 0; i < code.size(); ++i) {
-    const auto& [function, out, a, b, c] = code[i];
-    const int operands = VectorFunctions()[function].operands;
-    if (strict[i] && shapes[b] != shapes[c])
-      return Invalid("t is ", shapes[b], " but e is ", shapes[c]);
-    ASSIGN_OR_RETURN(const Shape first_two, Broadcast(shapes[a], shapes[operands > 1 ? b : a]));
-    ASSIGN_OR_RETURN(shapes[out], Broadcast(first_two, shapes[operands > 2 ? c : a]));
-  }
-  return shape;
-}
-
-double MapProgram::nanoseconds() const {
-  double sum = 0;
-  for (const MapInstruction& instruction : code)
-    sum += VectorFunctions()[instruction.function].nanoseconds;
-  return sum;
-}
-
-std::string MapProgram::ToString() const {
-  std::string text;
-  for (const auto& [function, out, a, b, c] : code) {
-    const VectorFunction& called = VectorFunctions()[function];
-    absl::StrAppend(&text, text.empty() ? "r" : "; r", int{out}, "=", called.op, "(r", int{a});
-    if (called.operands > 1) absl::StrAppend(&text, ",r", int{b});
-    if (called.operands > 2) absl::StrAppend(&text, ",r", int{c});
-    text += ')';
-  }
-  return text;
-}
 
 OpTable MapOps() { return kOps; }
 

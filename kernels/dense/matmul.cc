@@ -48,7 +48,7 @@ absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const 
   op.ParallelCost(p.flops() / GemmRate());
   if (op.constant(1) != nullptr && UseOneDnn(op)) {
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnMatMul(op, p));
-    if (kernel) return kernel;
+    if (kernel) return ThenActivate(op, result, kernel);
   }
   MatrixStrides strides{OperandStrides(op.shape(0), p.transposes.a, rank),
                         OperandStrides(op.shape(1), p.transposes.b, rank),

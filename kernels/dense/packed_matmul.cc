@@ -32,7 +32,7 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
     rows.rows = product.batch + Shape{product.m};
     rows.strides.assign(strides.a.begin(), strides.a.end() - 1);
   }
-  const Gemm gemm(std::move(rows), n, n);
+  const Gemm gemm(std::move(rows), n, n, epilogue.activation());
   op.ParallelCost(gemm.nanoseconds());
   return [gemm, weights, epilogue, ready](const Call& call) {
     gemm.Run({call.in<float>(0), weights.For(call), call.out<float>(0), epilogue.For(call, ready)},
@@ -47,15 +47,16 @@ absl::StatusOr<Kernel> Batched(OpBuilder& op, const MatrixProduct& product,
   const auto leading = [&](const Dims& all) { return Dims(all.begin(), all.begin() + rank); };
   const LoopNest batches(
       product.batch, std::array{leading(strides.a), leading(strides.b), leading(strides.result)});
+  const Epilogue epilogue(op);
   const Gemm gemm(RowLayout::Matrix(product.m, product.k, strides.a[rank]), product.n,
-                  strides.result[rank]);
+                  strides.result[rank], epilogue.activation());
   const int64_t packed_size = RoundUp(PackedSize(product.k, product.n), kFloatsPerLine);
   const double each = gemm.nanoseconds() + 0.25 * static_cast<double>(packed_size);
   ASSIGN_OR_RETURN(const PackedWeights right, PackedWeights::Plain(op));
   const bool across = batches.size() >= op.threads();  // Else each product is split.
   ScratchFloats(op, packed_size * (across ? op.threads() : 1));
   op.ParallelCost(each * static_cast<double>(batches.size()));
-  return [=, epilogue = Epilogue(op), n = product.n, k_stride = strides.b[rank],
+  return [=, n = product.n, k_stride = strides.b[rank],
           n_stride = strides.b[rank + 1]](const Call& call) {
     call.ParallelForLanes(
         batches.size(), across ? each : 0, [&](int64_t begin, int64_t end, int lane) {

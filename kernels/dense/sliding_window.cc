@@ -18,11 +18,14 @@ void DeclareCost(OpBuilder& op, const Window& window) {
 }
 
 void Slide(const Call& call, const Window& window, WindowRow::Op op, const float* weights,
-           const Finish& finish) {
+           const Finish& finish, const Activation* activation) {
   const WindowAxis& down = window.axes[0];
   const WindowAxis& across = window.axes[1];
   const int64_t line = across.input * window.channels;
-  call.ParallelFor(window.batch * down.output, RowCost(window), [&](int64_t begin, int64_t end) {
+  const double each =
+      RowCost(window) +
+      (activation != nullptr ? activation->nanoseconds(across.output * window.channels) : 0);
+  call.ParallelFor(window.batch * down.output, each, [&](int64_t begin, int64_t end) {
     WindowRow row{.op = op,
                   .row_stride = std::min(down.dilation, down.input) * line,
                   .channels = window.channels,
@@ -45,6 +48,7 @@ void Slide(const Call& call, const Window& window, WindowRow::Op op, const float
       }
       row.output = call.out<float>(0) + i * across.output * window.channels;
       Simd().window_row(row);
+      if (activation != nullptr) activation->Apply(row.output, across.output);
     }
   });
 }
@@ -65,14 +69,15 @@ absl::StatusOr<Kernel> DepthwiseConvolution(OpBuilder& op, const Convolution& co
   ScratchFloats(op, weights.scratch_floats());
   DeclareCost(op, conv.window);
   return [=, window = conv.window](const Call& call) {
-    Slide(call, window, WindowRow::kDepthwise, weights.For(call), epilogue.For(call));
+    Slide(call, window, WindowRow::kDepthwise, weights.For(call), epilogue.For(call),
+          epilogue.activation());
   };
 }
 
 Kernel Pool2D(OpBuilder& op, const Window& window, bool maximum) {
   DeclareCost(op, window);
   return [=](const Call& call) {
-    Slide(call, window, maximum ? WindowRow::kMax : WindowRow::kAverage, nullptr, {});
+    Slide(call, window, maximum ? WindowRow::kMax : WindowRow::kAverage, nullptr, {}, nullptr);
   };
 }
 

@@ -236,7 +236,9 @@ absl::StatusOr<Kernel> WinogradConvolution(OpBuilder& op, const Convolution& con
                                        pack, /*reads_panels=*/true));
   ScratchFloats(op, winograd.scratch_floats(op.threads()));
   op.ParallelCost(winograd.nanoseconds());
-  return [=](const Call& call) { winograd.Run(call, weights.For(call), epilogue.For(call)); };
+  return ThenActivate(op, conv.OutputShape(), [=](const Call& call) {
+    winograd.Run(call, weights.For(call), epilogue.For(call));
+  });
 }
 
 }  // namespace runnel::internal

@@ -34,8 +34,9 @@ std::optional<Dims> SpatialPads(Port port) {
 }
 
 bool IsNonNegative(const Node& node) {
-  return node.IsAnyOf({"Relu", "Relu6"}) ||
-         (IsTunedConvolution(node) && Fusion::Of(node.attr("fusion")).low >= 0);
+  if (!IsTunedConvolution(node)) return node.IsAnyOf({"Relu", "Relu6"});
+  const Fusion fusion = Fusion::Of(node.attr("fusion"));
+  return fusion.low >= 0 && fusion.activation == nullptr;
 }
 
 // A maximum ignores padding, which is as good as zeros if each window holds a number that is not

@@ -138,7 +138,7 @@ class Chain {
   }
 
   bool Scale(const Columns& factors) {
-    if (fusion_.clamps() || has_addend() ||
+    if (fusion_.closed() || has_addend() ||
         !std::ranges::all_of(factors, [](float x) { return std::isfinite(x); }))
       return false;
     const auto times = [&](float value, int64_t c) { return value * factors[c]; };
@@ -148,13 +148,13 @@ class Chain {
   }
 
   bool Shift(const Columns& terms, float sign) {
-    if (fusion_.clamps()) return false;
+    if (fusion_.closed()) return false;
     Update(fusion_.bias, 0, [&](float value, int64_t c) { return value + sign * terms[c]; });
     return true;
   }
 
   bool Addend(Port x, Port other) {
-    if (fusion_.clamps() || has_addend() || !x.shape() || x.shape() != other.shape() ||
+    if (fusion_.closed() || has_addend() || !x.shape() || x.shape() != other.shape() ||
         head_.Is("DepthwiseConv2dNative"))
       return false;
     if (IsTunedMatMul(head_) && !Transposes::Of(head_.attr("transposes")).result.empty())
@@ -164,7 +164,8 @@ class Chain {
   }
 
   bool Clamp(float low, float high) {
-    if (!(low <= fusion_.high && high >= fusion_.low)) return false;
+    if (fusion_.activation != nullptr || !(low <= fusion_.high && high >= fusion_.low))
+      return false;
     fusion_.low = std::max(fusion_.low, low);
     fusion_.high = std::min(fusion_.high, high);
     return true;

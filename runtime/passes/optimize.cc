@@ -32,6 +32,7 @@ constexpr Pass kPlanPasses[] = {
     {"FoldPadding", FoldPadding},  // A fused Relu lets a pool take its padding.
     {"TuneReductions", TuneReductions},
     {"FuseElementwise", FuseElementwise},
+    {"FuseActivations", FuseActivations},
     {"MergeBranches", MergeBranches},
     {"SliceChains", SliceChains},
 };

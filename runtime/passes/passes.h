@@ -45,6 +45,7 @@ absl::Status OptimizePlan(Graph& graph, Environment& environment);
 absl::Status Canonicalize(Graph& graph, Environment& environment);
 absl::Status FoldPadding(Graph& graph, Environment& environment);
 absl::Status FoldTransposes(Graph& graph, Environment& environment);
+absl::Status FuseActivations(Graph& graph, Environment& environment);
 absl::Status FuseElementwise(Graph& graph, Environment& environment);
 absl::Status FuseEpilogues(Graph& graph, Environment& environment);
 absl::Status FuseLayerNorms(Graph& graph, Environment& environment);

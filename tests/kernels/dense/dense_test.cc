@@ -35,7 +35,14 @@ struct Builder {
     if (Chance()) y = g.Op("Mul", {y, Constant({channels})});
     if (Chance())
       y = g.Op("AddV2", {y, g.Op("Sin", {g.Op("Cumsum", {g.Op("OnesLike", {y}), Scalar(-1)})})});
-    return Chance() ? g.Op(Chance() ? "Relu" : "Relu6", {y}) : y;
+    if (Chance()) y = g.Op(Chance() ? "Relu" : "Relu6", {y});
+    return Chance() ? Activation(y, channels) : y;
+  }
+
+  // A program with temporaries, a scalar and a constant for each channel. Its slope is at most 1.
+  std::string Activation(const std::string& y, int64_t channels) {
+    const std::string bent = g.Op("Tanh", {g.Op("Sub", {y, Constant({channels})})});
+    return g.Op("Maximum", {bent, g.Op("Mul", {y, As(dtype, Scalar(0.25F))})});
   }
 
   DType dtype;

@@ -36,7 +36,7 @@ TEST(SliceChains, RunsDenseLayersOnPartsOfTheBatch) {
   const auto y = g.Op("Softmax", {g.Op("MatMul", {hidden, Random({100, 70})})});
   for (const int threads : {1, 3}) {
     EXPECT_THAT(Steps(g, Random({20'011, 8}), {y}, threads),
-                ElementsAre("MatMul > Tanh > MatMul > Softmax"));
+                ElementsAre("MatMul+Tanh > MatMul > Softmax"));
   }
 }
 
