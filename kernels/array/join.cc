@@ -24,6 +24,7 @@ absl::StatusOr<Kernel> Join(OpBuilder& op, int first, const Shape& whole, int ax
   Shape part = whole;
   for (int i = 0; i < std::ssize(lengths); ++i) {
     part[axis] = lengths[i];
+    if (part.size() != 0 && IsContiguous(part, to)) op.Contains(0, first + i, to.offset);
     copies.Add(part, first + i, {part.Strides()}, 0, to);
     to.offset += lengths[i] * to.strides[axis];
   }

@@ -179,6 +179,7 @@ void StridedCopy::Run(const Threads& threads, const std::byte* from, std::byte* 
   if (rows_ == 0) return;
   from += from_offset_;
   to += to_offset_;
+  if (from == to) return;  // It was computed in its place; see OpBuilder::Contains().
   const bool serial = nanoseconds_ < kSerialNanoseconds;
   if (serial && rows_ == plane_.rows.size) return copy_(plane_, from, to, rows_);
   const auto copy_rows = [&](int64_t begin, int64_t end) {
