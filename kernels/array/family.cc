@@ -2,6 +2,7 @@
 
 namespace runnel::internal {
 
+OpTable DynamicSliceOps();
 OpTable GatherOps();
 OpTable JoinOps();
 OpTable MatrixOps();
@@ -15,8 +16,8 @@ OpTable SliceOps();
 OpTable SparseOps();
 
 std::vector<OpTable> ArrayFamily() {
-  return {GatherOps(), JoinOps(),    MatrixOps(), PadOps(),   PermuteOps(), RaggedOps(),
-          RepeatOps(), ScatterOps(), ShapeOps(),  SliceOps(), SparseOps()};
+  return {DynamicSliceOps(), GatherOps(), JoinOps(),    MatrixOps(), PadOps(),   PermuteOps(),
+          RaggedOps(),       RepeatOps(), ScatterOps(), ShapeOps(),  SliceOps(), SparseOps()};
 }
 
 }  // namespace runnel::internal

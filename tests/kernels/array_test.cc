@@ -40,6 +40,34 @@ TEST(StridedSlice, TakesExtremeBoundsAndStrides) {
       Is(Floats({3})));
 }
 
+TEST(XlaDynamicSlice, ClampsExtremeStarts) {
+  EXPECT_THAT(Op("XlaDynamicSlice").Run(Iota({3, 3}), Longs({INT64_MAX, INT64_MIN}), Longs({1, 2})),
+              Is(Floats({1, 2}, {6, 7})));
+}
+
+TEST(XlaDynamicUpdateSlice, RefusesAnUpdateThatIsLarger) {
+  EXPECT_THAT(Op("XlaDynamicUpdateSlice").Run(Ones({2}), Ones({3}), Ints({0})),
+              FailsWith(HasSubstr("[3] does not fit [2]")));
+}
+
+TEST(XlaDynamicUpdateSlice, LeavesATensorThatIsStillRead) {
+  Graph g;
+  const std::string x = g.Input("x", DType::kFloat32);
+  const std::string first = g.Op("XlaDynamicUpdateSlice", {x, Floats({7}), Ints({0})});
+  const std::string second = g.Op("XlaDynamicUpdateSlice", {first, Floats({8}), Ints({1})});
+  const std::string both = g.Op("ConcatV2", {x, first, second, Scalar(0)});
+  EXPECT_THAT(TryRun(g.Load(), {{x, Iota({2})}}, {both}), Is(Floats({0, 1, 7, 1, 7, 8})));
+}
+
+TEST(XlaDynamicUpdateSlice, TakesAnUpdateFromTheTensorItself) {
+  Graph g;
+  const std::string x = g.Input("x", DType::kFloat32);
+  const std::string owned = g.Op("XlaDynamicUpdateSlice", {x, Floats({7}), Ints({0})});
+  const std::string head = g.Op("Slice", {owned, Ints({0}), Ints({5})});
+  const std::string shifted = g.Op("XlaDynamicUpdateSlice", {owned, head, Ints({1})});
+  EXPECT_THAT(TryRun(g.Load(), {{x, Iota({6})}}, {shifted}), Is(Floats({7, 7, 1, 2, 3, 4})));
+}
+
 TEST(Transpose, CoversPartialTiles) {
   constexpr int kRows = 67;
   constexpr int kColumns = 133;

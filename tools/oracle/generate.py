@@ -28,6 +28,7 @@ import fixture
 import numpy as np
 import tensorflow as tf
 from draw import NUMBERS, Array, Call, Draw, Recipe, Script, Unanswerable
+from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 from tensorflow.python.framework import op_def_registry
 
 TYPES = [tf.as_dtype(name) for name in [*NUMBERS, "bool", "string"]]
@@ -66,7 +67,7 @@ def flatten(items: Any) -> Iterator[Any]:
 
 def apply(op: str, call: Call, convert: Any) -> list[tf.Tensor]:
     def in_order(*inputs: Any, **attrs: Any) -> Any:
-        function = getattr(tf.raw_ops, op)
+        function = getattr(gen_xla_ops if op.startswith("Xla") else tf.raw_ops, op)
         named = dict(zip(inspect.signature(function).parameters, inputs, strict=False))
         return function(**named, **attrs)
 
