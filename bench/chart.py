@@ -2,32 +2,41 @@
 
 from pathlib import Path
 
-from contestants import Result
+from contestants import Standings
 from matplotlib import rcParams
 from matplotlib.figure import Figure
 
-COLOURS = ["#e9b872", "#a9c5a0", "#9db4c0", "#c9b1d0", "#16425b"]
+COLOURS = {
+    "TensorFlow": "#e9b872",
+    "LiteRT": "#a9c5a0",
+    "ONNX Runtime": "#9db4c0",
+    "OpenVINO": "#c9b1d0",
+    "Runnel": "#16425b",
+}
+OTHER_BUILD_COLOUR = "#5b87a0"
 
 
-def draw(results: dict[int, dict[str, dict[str, Result]]], engines: list[str], path: Path) -> None:
+def draw(results: dict[int, dict[str, Standings]], path: Path) -> None:
     """One panel for each thread count, with every engine's speed as a share of the fastest's."""
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "runnel", "font.size": 9})
-    figure = Figure(figsize=(9, 2.2 * len(results) + 0.4), layout="constrained")
+    figure = Figure(figsize=(9, 2.6 * len(results) + 0.4), layout="constrained")
     panels = figure.subplots(len(results), squeeze=False)[:, 0]
-    width = 0.8 / len(engines)
     for panel, (threads, by_name) in zip(panels, results.items(), strict=True):
-        for i, (engine, colour) in enumerate(zip(engines, COLOURS, strict=True)):
+        engines = list(next(iter(by_name.values())))
+        width = 0.8 / len(engines)
+        for i, engine in enumerate(engines):
             speeds = [
-                min(r.microseconds for r in row.values()) / row.get(engine, Result()).microseconds
+                min(r.microseconds for r in row.values()) / row[engine].microseconds
                 for row in by_name.values()
             ]
             places = [x - 0.4 + (i + 0.5) * width for x in range(len(speeds))]
+            colour = COLOURS.get(engine, OTHER_BUILD_COLOUR)
             panel.bar(places, speeds, width, color=colour, label=engine)
-        panel.set_xticks(range(len(by_name)), list(by_name))
+        panel.set_xticks(range(len(by_name)), list(by_name), rotation=30, ha="right")
         panel.set_ylabel(f"Speed on {threads} thread{'s' * (threads > 1)}\n(fastest = 1)")
         panel.spines[["top", "right"]].set_visible(False)
     handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=len(engines), frameon=False)
+    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), frameon=False)
     figure.savefig(path, metadata={"Date": None})
 
 

@@ -1,133 +1,227 @@
 """The engines in a race, and taking turns."""
 
+import argparse
 import json
 import math
+import os
 import signal
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
-import numpy as np
-from spec import Spec
+from case import Case
+from shim import LIBRARY
+from store import HERE, workload
 
-HERE = Path(__file__).resolve().parent
-BINARIES = HERE.parent / "bazel-bin"
+PEERS = ["TensorFlow", "LiteRT", "ONNX Runtime", "OpenVINO"]
+
+# After its first round and its second, a peer leaves if it is this much slower than the fastest.
+HOPELESS = {1: 3.0, 2: 1.5}
+
+# A time less that of an empty call is noise below this.
+RESOLUTION_MICROSECONDS = 0.1
 
 
 @dataclass
 class Result:
     """The best that an engine did."""
 
-    microseconds: float = math.inf
+    microseconds: float = math.inf  # For each request.
     load_ms: float = math.inf
     peak_mb: float = math.inf
     flops: float = 0
+    dropped: bool = False  # It did not run every round.
     failure: str = ""
+    last_words: str = ""
 
 
-class Contestant(Protocol):
-    result: Result
+Standings = dict[str, Result]
 
-    def take_turn(self, seconds: float) -> float: ...
 
-    def close(self) -> None: ...
+class Contestant:
+    """A variant of an engine. Its process is stopped between turns, so that it cannot spin."""
+
+    def __init__(self, name: str, engine: str, variant: str, stack: ExitStack) -> None:
+        self.name, self.variant = name, variant
+        self.result, self.call_microseconds = Result(), 0.0
+        self.pid: int | None = None
+        self.log = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
+        line = [sys.executable, str(HERE / "runner.py"), engine, variant]
+        pipe = subprocess.PIPE
+        self.runner = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=self.log, text=True)
+        stack.enter_context(self.runner)
+        stack.callback(self.leave)
+
+    def read(self) -> Any:
+        assert self.runner.stdout
+        return json.loads(self.runner.stdout.readline() or "null")
+
+    def send(self, number: signal.Signals) -> None:
+        if self.pid is not None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def write(self, message: Any) -> None:
+        with suppress(BrokenPipeError):
+            print(json.dumps(message), file=self.runner.stdin, flush=True)
+
+    def wait(self, failure: str) -> Any:
+        """The next answer. If the process ends instead, that is `failure`."""
+        if (answer := self.read()) is None:
+            self.log.seek(0)
+            self.pid, words = None, self.log.read().strip().rpartition("\n")[2]
+            self.result = Result(failure=failure, last_words=words.strip())
+        self.send(signal.SIGSTOP)
+        return answer
+
+    def ask(self, *command: Any) -> Any:
+        self.send(signal.SIGCONT)
+        self.write(command)
+        return self.wait("fails")
+
+    def enter(self, case: Case, threads: int) -> None:
+        self.write({"folder": str(case.folder), "threads": threads})
+        self.pid = self.read()
+        if report := self.wait("does not load"):
+            self.result = Result(load_ms=report["load_ms"], peak_mb=report["peak_mb"])
+            self.judge(report["right"])
+
+    def judge(self, right: bool | None) -> None:
+        if right is False:
+            self.result = Result(failure="wrong answer")
+            self.leave()
+
+    def take_turn(self, seconds: float) -> None:
+        if (time := self.ask("time", seconds)) is not None:
+            time = max(time - self.call_microseconds, RESOLUTION_MICROSECONDS)
+            self.result.microseconds = min(self.result.microseconds, time)
+
+    def leave(self) -> None:
+        if self.pid is not None:
+            self.send(signal.SIGKILL)
+            while self.read() is not None:
+                pass
+            self.pid = None
+
+
+def running(contestants: list[Contestant]) -> list[Contestant]:
+    return [each for each in contestants if each.pid is not None]
+
+
+def drop_hopeless(peers: list[Contestant], factor: float) -> None:
+    fastest = min((peer.result.microseconds for peer in peers), default=math.inf)
+    for peer in peers:
+        if peer.result.microseconds > factor * fastest:
+            peer.result.dropped = True
+            peer.leave()
 
 
 @dataclass
-class Runnel:
-    """The `runnel` command. Each turn is a new process, of which the first gives the load time."""
+class Field:
+    """The contestants. The first is this build of Runnel."""
 
-    spec: Spec
-    threads: int
-    flags: list[str] = field(default_factory=list)
-    result: Result = field(default_factory=Result)
+    contestants: list[Contestant]
+    rounds: int
+    seconds: float
 
-    def __post_init__(self) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            files = [f"{scratch}/{i}.npy" for i in range(len(self.spec.fetches))]
-            pairs = zip(self.spec.fetches, files, strict=True)
-            self.call("run", *(f"--fetch={name}={file}" for name, file in pairs))
-            if not self.spec.is_answered_by([np.load(file) for file in files]):
-                self.result.failure = "wrong answer"
+    @property
+    def names(self) -> list[str]:
+        """With this build last."""
+        return list(dict.fromkeys(each.name for each in self.contestants[1:])) + ["Runnel"]
 
-    def call(self, command: str, *words: str) -> str:
-        spec = self.spec
-        line = [str(BINARIES / "runnel"), command, str(spec.model), f"--threads={self.threads}"]
-        if spec.model.is_dir():
-            line += [f"--signature={spec.signature or 'serving_default'}"]
-            line += [f"--tags={','.join(spec.tags)}"]
-        line += [f"--feed={name}={file}" for name, file in spec.feeds.items()]
-        line += [f"--init={node}" for node in spec.inits]
-        return subprocess.check_output([*line, *self.flags, *words], text=True)
+    def race(self, case: Case, threads: int, in_full: bool = False) -> Standings:
+        """Each one's best median; the fastest of an engine's variants stands for all.
 
-    def take_turn(self, seconds: float) -> float:
-        fetches = [f"--fetch={name}" for name in self.spec.fetches]
-        report = json.loads(self.call("bench", *fetches, f"--seconds={seconds}", "--json"))
-        if self.result.load_ms == math.inf:
-            self.result.load_ms = report["load_and_first_ms"]
-            self.result.peak_mb = report["peak_rss_mb"]
-            self.result.flops = report["flops"]
-        return float(report["p50_us"])
+        `in_full` checks the answers again at the end, which suits only a model without state, and
+        counts the arithmetic.
+        """
+        entered = [
+            each
+            for each in self.contestants
+            if threads > 1 or each.name != "TensorFlow" or "inter" not in each.variant
+        ]
+        for contestant in entered:
+            contestant.enter(case, threads)
+        for number in range(1, self.rounds + 1):
+            for contestant in running(entered):
+                contestant.take_turn(self.seconds)
+            if number in HOPELESS and number < self.rounds:
+                peers = [each for each in running(entered) if each.name in PEERS]
+                drop_hopeless(peers, HOPELESS[number])
+        for contestant in running(entered):
+            if in_full and contestant.name not in PEERS:
+                contestant.judge(contestant.ask("check"))
+            if in_full and contestant is entered[0] and contestant.pid is not None:
+                contestant.result.flops = contestant.ask("flops") or 0
+            contestant.leave()
 
-    def close(self) -> None:
-        pass
+        standings: Standings = {}
+        for name in self.names:
+            variants = [each.result for each in entered if each.name == name]
+            standings[name] = min(variants, key=lambda result: result.microseconds)
+            standings[name].load_ms = min(result.load_ms for result in variants)
+        return standings
 
+    def alone(self, case: Case, threads: int) -> Result:
+        """One turn of this build."""
+        return Field(self.contestants[:1], 1, self.seconds).race(case, threads)["Runnel"]
 
-class Peer:
-    """Another engine's process, which is stopped between its turns so that it cannot spin."""
-
-    def __init__(self, engine: str, spec: Spec, threads: int) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, HERE / "peer.py", engine, spec.folder, str(threads)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        )
-        self.result = Result(failure="does not load")
-        if line := self.read():
-            report = json.loads(line)
-            self.result = Result(load_ms=report["load_ms"], peak_mb=report["peak_mb"])
-            self.result.failure = "" if report["correct"] else "wrong answer"
-
-    def read(self) -> str:
-        assert self.process.stdout
-        line: str = self.process.stdout.readline()
-        self.process.send_signal(signal.SIGSTOP)
-        return line
-
-    def take_turn(self, seconds: float) -> float:
-        self.process.send_signal(signal.SIGCONT)
-        print(seconds, file=self.process.stdin, flush=True)
-        return float(self.read())
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
+    def time_empty_calls(self) -> None:
+        """From here on, each one's times leave out that of a graph of one op."""
+        case = workload("one_op")
+        for contestant in self.contestants:
+            contestant.enter(case, 1)
+        for _ in range(self.rounds):
+            for contestant in running(self.contestants):
+                contestant.take_turn(self.seconds / 4)
+        for contestant in running(self.contestants):
+            contestant.call_microseconds = contestant.result.microseconds
+            contestant.leave()
 
 
-def race(contestants: dict[str, Contestant], rounds: int, seconds: float) -> dict[str, Result]:
-    """Each one's best median. Of variants, named "engine/variant", the fastest stands for all."""
-    for _ in range(rounds):
-        for contestant in contestants.values():
-            result = contestant.result
-            if not result.failure:
-                result.microseconds = min(result.microseconds, contestant.take_turn(seconds))
-    best: dict[str, Result] = {}
-    for name, contestant in contestants.items():
-        contestant.close()
-        engine = name.partition("/")[0]
-        variants = [contestant.result, best.get(engine, contestant.result)]
-        load_ms = min(result.load_ms for result in variants)
-        best[engine] = min(variants, key=lambda result: result.microseconds)
-        best[engine].load_ms = load_ms
-    return best
+def add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--library", type=Path, default=LIBRARY, help="the libshim.so to measure")
+    parser.add_argument(
+        "--against",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="LIBRARY",
+        help="the libshim.so of another commit, to measure too",
+    )
 
 
-def tensorflow_variants(threads: int) -> list[str]:
-    """With and without oneDNN, and on more than one thread also with an inter-op pool."""
-    pools = ["", "-inter"] if threads > 1 else [""]
-    return [f"TensorFlow/{kernels}{pool}" for kernels in ("eigen", "onednn") for pool in pools]
+def builds(options: argparse.Namespace) -> dict[str, Path]:
+    others = {f"Runnel, {path.stem.removeprefix('libshim-')}": path for path in options.against}
+    return {name: path.resolve() for name, path in ({"Runnel": options.library} | others).items()}
+
+
+def add_race_options(parser: argparse.ArgumentParser, peers: str = "") -> None:
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--seconds", type=float, default=0.08, help="of a turn, at the least")
+    parser.add_argument("--peers", default=peers, help="only those with this in their name")
+    add_build_options(parser)
+
+
+@contextmanager
+def line_up(options: argparse.Namespace) -> Iterator[Field]:
+    # TensorFlow runs with and without oneDNN, and with and without an inter-op pool.
+    variants = {"TensorFlow": ["eigen", "onednn", "eigen-inter", "onednn-inter"]}
+    with ExitStack() as stack:
+        ours = [
+            Contestant(name, "Runnel", str(path), stack) for name, path in builds(options).items()
+        ]
+        peers = [
+            Contestant(name, name, variant, stack)
+            for name in PEERS
+            for variant in variants.get(name, [""])
+            if options.peers in name
+        ]
+        field = Field([ours[0], *peers, *ours[1:]], options.rounds, options.seconds)
+        field.time_empty_calls()
+        yield field

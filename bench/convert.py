@@ -1,44 +1,84 @@
-"""Converts a workload for the peers that cannot read it: convert.py FOLDER
+"""Converts cases for the peers that cannot read them: convert.py FOLDER...
 
-Writes model.onnx and model.tflite, with the shapes of the workload's inputs fixed. A converter
-that fails leaves no file.
+Writes model.onnx, model.xml and model.tflite, as far as the converters succeed, and their messages
+in log.txt. A model.onnx in the case's own folder is a better one than the converter's.
 """
 
+import os
+import shutil
+import signal
 import sys
 from collections.abc import Callable
+from multiprocessing import get_context
 from pathlib import Path
 
+os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
+
+import openvino as ov
 import tensorflow as tf
 import tf2onnx
-from spec import Spec
-from tensorflow_graph import static_graph
+from case import Case
+from freeze import freeze
+
+PATIENCE_SECONDS = 900
 
 
-def to_onnx(spec: Spec) -> bytes:
-    model, _ = tf2onnx.convert.from_graph_def(
-        static_graph(spec), input_names=list(spec.feeds), output_names=list(spec.fetches), opset=18
+def to_frozen(case: Case, frozen: Path) -> None:
+    frozen.write_bytes(freeze(case).SerializeToString())
+
+
+def to_onnx(case: Case, frozen: Path) -> None:
+    if (case.folder / "model.onnx").exists():
+        shutil.copy(case.folder / "model.onnx", case.converted)
+        return
+    tf2onnx.convert.from_graph_def(
+        tf.compat.v1.GraphDef.FromString(frozen.read_bytes()),
+        input_names=[f"in{i}:0" for i in range(len(case.feeds))],
+        output_names=[f"out{i}:0" for i in range(len(case.fetches))],
+        opset=18,
+        output_path=str(case.converted / "model.onnx"),
     )
-    return bytes(model.SerializeToString())
 
 
-def to_litert(spec: Spec) -> bytes:
-    wrapped = tf.compat.v1.wrap_function(
-        lambda: tf.import_graph_def(static_graph(spec), name=""), []
+def to_openvino(case: Case, frozen: Path) -> None:
+    try:
+        model = ov.Core().read_model(frozen)
+    except RuntimeError as error:
+        print(error, file=sys.stderr)
+        model = ov.Core().read_model(case.converted / "model.onnx")
+    ov.save_model(model, case.converted / "model.xml", compress_to_fp16=False)
+
+
+def to_litert(case: Case, frozen: Path) -> None:
+    converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(
+        str(frozen),
+        [f"in{i}" for i in range(len(case.feeds))],
+        [f"out{i}" for i in range(len(case.fetches))],
     )
-    function = wrapped.prune(list(spec.feeds), list(spec.fetches))
-    return bytes(tf.lite.TFLiteConverter.from_concrete_functions([function], wrapped).convert())
+    (case.converted / "model.tflite").write_bytes(converter.convert())
+
+
+def attempt(step: Callable[[Case, Path], None], case: Case, frozen: Path) -> None:
+    with (case.converted / "log.txt").open("a") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
+    signal.alarm(PATIENCE_SECONDS)
+    step(case, frozen)
 
 
 def main() -> None:
-    spec = Spec.read(Path(sys.argv[1]))
-    converters: dict[str, Callable[[Spec], bytes]] = {"onnx": to_onnx, "tflite": to_litert}
-    for suffix, convert in converters.items():
-        try:
-            converted = convert(spec)
-        except Exception as error:  # Converters raise anything.
-            print(f"{spec.folder.name} does not convert to {suffix}: {str(error)[:200]}")
-        else:
-            (spec.folder / f"model.{suffix}").write_bytes(converted)
+    for case in (Case.read(Path(folder)) for folder in sys.argv[1:]):
+        case.converted.mkdir(parents=True, exist_ok=True)
+        frozen = case.converted / "frozen.pb"
+        for step in (to_frozen, to_onnx, to_openvino, to_litert):
+            # Each has a process of its own, since converters also crash and hang.
+            process = get_context("fork").Process(target=attempt, args=(step, case, frozen))
+            process.start()
+            process.join()
+            if process.exitcode != 0:
+                print(f"{case.folder.name}: {step.__name__} failed", file=sys.stderr)
+        frozen.unlink(missing_ok=True)
+        (case.converted / ".complete").touch()
 
 
 if __name__ == "__main__":

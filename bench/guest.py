@@ -5,7 +5,6 @@ import gc
 import multiprocessing
 import os
 import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -15,16 +14,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from case import Array, Case
 from chart import draw_memory
 from guest_engines import ENGINES, Model
-from peer import megabytes
-from race import prepare
-from spec import Array
+from runner import megabytes
+from store import workload
 
 CALLERS = 8
 WARM_UP_SECONDS = 1
 Trace = list[tuple[float, float]]  # Seconds, and megabytes above the level at the start.
-Scenario = Callable[[Callable[[Path], Model], Path], str]
+Scenario = Callable[[Callable[[Case], Model], Case], str]
 
 
 def images(count: int, height: int, width: int) -> Array:
@@ -35,33 +34,9 @@ def resident() -> float:
     return megabytes("VmRSS")
 
 
-def write_model(folder: Path) -> None:
-    """Three convolutions and a mean, for images of any size."""
-    import tensorflow as tf
-    import tf2onnx
-
-    rng = np.random.default_rng(0)
-    with tf.Graph().as_default() as graph:
-        x = tf.compat.v1.placeholder(tf.float32, [None, None, None, 3], "in0")
-        for channels in (3, 32, 32):
-            x = tf.nn.relu(
-                tf.nn.conv2d(
-                    x, rng.standard_normal([3, 3, channels, 32], np.float32) / 9, 1, "SAME"
-                )
-            )
-        tf.identity(tf.reduce_mean(x, [1, 2]))
-    (folder / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
-    tf2onnx.convert.from_graph_def(
-        graph.as_graph_def(),
-        input_names=["in0:0"],
-        output_names=["Identity:0"],
-        output_path=folder / "model.onnx",
-    )
-
-
-def burst(load: Callable[[Path], Model], folder: Path, busy: bool = False) -> str:
+def burst(load: Callable[[Case], Model], case: Case, busy: bool = False) -> str:
     """MB above the earlier level, 2 s after a burst of 1 GB whose output is still held."""
-    model, small = load(folder), images(1, 32, 32)
+    model, small = load(case), images(1, 32, 32)
     model(small)
     before = resident()
     held = model(images(16, 512, 512))
@@ -73,14 +48,14 @@ def burst(load: Callable[[Path], Model], folder: Path, busy: bool = False) -> st
     return f"{after - before:,.1f}"
 
 
-def busy_burst(load: Callable[[Path], Model], folder: Path) -> str:
+def busy_burst(load: Callable[[Case], Model], case: Case) -> str:
     """The same, while small runs go on."""
-    return burst(load, folder, busy=True)
+    return burst(load, case, busy=True)
 
 
-def shapes(load: Callable[[Path], Model], folder: Path) -> str:
+def shapes(load: Callable[[Case], Model], case: Case) -> str:
     """MB above the start, after 1,000, 2,500 and 5,000 distinct shapes."""
-    model = load(folder)
+    model = load(case)
     model(images(1, 8, 8))
     before, levels = resident(), []
     for i in np.random.default_rng(0).permutation(5000):
@@ -89,17 +64,17 @@ def shapes(load: Callable[[Path], Model], folder: Path) -> str:
     return ", ".join(f"{levels[count - 1]:,.1f}" for count in (1000, 2500, 5000))
 
 
-def reloads(load: Callable[[Path], Model], _: Path) -> str:
+def reloads(load: Callable[[Case], Model], _: Case) -> str:
     """MB above the first of 200 cycles of loading, running and destroying MobileNetV2."""
-    folder, levels = prepare("mobilenet_v2").folder, []
+    case, levels = workload("mobilenet_v2"), []
     for _cycle in range(200):
-        load(folder)(images(1, 224, 224))
+        load(case)(images(1, 224, 224))
         gc.collect()
         levels.append(resident())
     return f"{levels[-1] - levels[0]:,.1f}"
 
 
-def traced(scenario: Scenario, engine: str, folder: Path) -> tuple[str, Trace]:
+def traced(scenario: Scenario, engine: str, case: Case) -> tuple[str, Trace]:
     load, trace, done = ENGINES[engine](), Trace(), threading.Event()
     start, level = time.monotonic(), resident()
 
@@ -110,19 +85,19 @@ def traced(scenario: Scenario, engine: str, folder: Path) -> tuple[str, Trace]:
     with ThreadPoolExecutor() as pool:
         pool.submit(watch)
         try:
-            return scenario(load, folder), trace
+            return scenario(load, case), trace
         finally:
             done.set()
 
 
 @cache
 def loaded(engine: str, folder: Path) -> Model:
-    return ENGINES[engine]()(folder)
+    return ENGINES[engine]()(Case.read(folder))
 
 
-def serve(engine: str, folder: Path, seconds: float) -> list[float]:
+def serve(engine: str, case: Case, seconds: float) -> list[float]:
     """Each call's milliseconds. One batch in 200 is large enough to leave memory idle."""
-    model, end = loaded(engine, folder), time.monotonic() + seconds
+    model, end = loaded(engine, case.folder), time.monotonic() + seconds
     batches = [images(count, 32, 32) for count in [1, 2, 4, 8] * 50 + [128]]
 
     def call(seed: int) -> list[float]:
@@ -140,15 +115,15 @@ def process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def report_load(folder: Path, rounds: int, seconds: float) -> None:
+def report_load(case: Case, rounds: int, seconds: float) -> None:
     turns: dict[str, list[list[float]]] = {engine: [] for engine in ENGINES}
     with ExitStack() as stack:
         processes = {engine: stack.enter_context(process()) for engine in ENGINES}
         for _ in range(rounds):
             for engine, own in processes.items():
                 # The wait for this turn was long enough for an engine to give all its memory back.
-                own.submit(serve, engine, folder, WARM_UP_SECONDS).result()
-                turns[engine].append(own.submit(serve, engine, folder, seconds).result())
+                own.submit(serve, engine, case, WARM_UP_SECONDS).result()
+                turns[engine].append(own.submit(serve, engine, case, seconds).result())
     print(f"\n| {CALLERS} callers | Runs a second | p99, ms |\n|---|--:|--:|")
     for engine, all_times in turns.items():
         rate = statistics.median(map(len, all_times)) / seconds
@@ -169,22 +144,18 @@ def main() -> None:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     engines = list(ENGINES)[:3]
     traces: dict[str, dict[str, Trace]] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        with process() as own:
-            own.submit(write_model, Path(scratch)).result()
-        print(f"| | {' | '.join(engines)} |\n|---|--:|--:|--:|")
-        for name in (part for part in options.parts if part != "callers"):
-            cells = []
-            for engine in engines:
-                with process() as own:
-                    cell, trace = own.submit(
-                        traced, scenarios[name], engine, Path(scratch)
-                    ).result()
-                cells.append(cell)
-                traces.setdefault(name, {})[engine] = trace
-            print(f"| {scenarios[name].__doc__} | {' | '.join(cells)} |", flush=True)
-        if "callers" in options.parts:
-            report_load(Path(scratch), options.rounds, options.seconds)
+    case = workload("any_image")
+    print(f"| | {' | '.join(engines)} |\n|---|--:|--:|--:|")
+    for name in (part for part in options.parts if part != "callers"):
+        cells = []
+        for engine in engines:
+            with process() as own:
+                cell, trace = own.submit(traced, scenarios[name], engine, case).result()
+            cells.append(cell)
+            traces.setdefault(name, {})[engine] = trace
+        print(f"| {scenarios[name].__doc__} | {' | '.join(cells)} |", flush=True)
+    if "callers" in options.parts:
+        report_load(case, options.rounds, options.seconds)
     if options.chart:
         draw_memory(traces, options.chart)
 

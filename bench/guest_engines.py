@@ -1,53 +1,38 @@
 """Each engine as a function from images to a result that holds the model's output."""
 
-import ctypes
-import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from contestants import BINARIES
-from spec import Array
+import shim
+from case import Array, Case
 
 # Dropping one unloads its model.
 Model = Callable[[Array], Any]
 THREADS = 2
 
 
-class Owned:
-    """A pointer that goes to `release` when this is dropped."""
+def runnel(reclaim: int) -> Callable[[Case], Model]:
+    library = shim.open_library()
 
-    def __init__(self, pointer: int, release: Callable[[Any], None]) -> None:
-        self.pointer = ctypes.c_void_p(pointer)
-        weakref.finalize(self, release, self.pointer)
+    def load(case: Case) -> Model:
+        model = shim.Model(library, case, THREADS, reclaim)
 
-
-def runnel(reclaim: int) -> Callable[[Path], Model]:
-    shim = ctypes.CDLL(BINARIES / "bench/libshim.so")
-    shim.Load.restype = shim.Run.restype = ctypes.c_void_p
-
-    def load(folder: Path) -> Model:
-        model = Owned(shim.Load(bytes(folder / "model.pb"), THREADS, reclaim), shim.Unload)
-
-        def run(x: Array) -> Owned:
-            sizes = map(ctypes.c_int64, x.shape[:3])
-            return Owned(
-                shim.Run(model.pointer, ctypes.c_void_p(x.ctypes.data), *sizes), shim.Release
-            )
+        def run(x: Array) -> shim.TensorList:
+            outputs = shim.TensorList(library)
+            model.bind(shim.TensorList(library, [x]), outputs)()
+            return outputs
 
         return run
 
     return load
 
 
-def tensorflow() -> Callable[[Path], Model]:
+def tensorflow() -> Callable[[Case], Model]:
     import tensorflow as tf
 
-    def load(folder: Path) -> Model:
+    def load(case: Case) -> Model:
         with tf.Graph().as_default():
-            tf.import_graph_def(
-                tf.compat.v1.GraphDef.FromString((folder / "model.pb").read_bytes()), name=""
-            )
+            tf.import_graph_def(tf.compat.v1.GraphDef.FromString(case.model.read_bytes()), name="")
             config = tf.compat.v1.ConfigProto(
                 intra_op_parallelism_threads=THREADS, inter_op_parallelism_threads=THREADS
             )
@@ -57,22 +42,24 @@ def tensorflow() -> Callable[[Path], Model]:
     return load
 
 
-def onnxruntime() -> Callable[[Path], Model]:
+def onnxruntime() -> Callable[[Case], Model]:
     import onnxruntime as ort
 
-    def load(folder: Path) -> Model:
+    def load(case: Case) -> Model:
         options = ort.SessionOptions()
         options.intra_op_num_threads = THREADS
         # With more callers than cores, its spinning only takes time from them.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = ort.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        session = ort.InferenceSession(
+            case.converted / "model.onnx", options, ["CPUExecutionProvider"]
+        )
         return lambda x: session.run(None, {"in0:0": x})
 
     return load
 
 
 # Each imports its library, and gives the function that loads a model.
-ENGINES: dict[str, Callable[[], Callable[[Path], Model]]] = {
+ENGINES: dict[str, Callable[[], Callable[[Case], Model]]] = {
     "TensorFlow": tensorflow,
     "ONNX Runtime": onnxruntime,
     "Runnel": lambda: runnel(0),

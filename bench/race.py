@@ -2,51 +2,22 @@
 
 import argparse
 import json
-import math
-import os
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 from chart import draw
-from contestants import BINARIES, HERE, Contestant, Peer, Result, Runnel, race, tensorflow_variants
-from spec import Spec
+from contestants import Standings, add_race_options, builds, line_up
+from shim import BINARIES
+from store import PRETRAINED, RANDOM, workload
+from tables import DROPPED_NOTE, cells, print_head, print_row, ratio, ratio_cell
 
-WORKLOADS = [
-    "mlp_b1",
-    "mlp_b256",
-    "feature_ops",
-    "dlrm_b128",
-    "lstm",
-    "encoder",
-    "mobilenet_v2",
-    "resnet50",
-    "inception_v3",
-]
-PEERS = ["TensorFlow", "LiteRT", "ONNX Runtime", "OpenVINO"]
-ENGINES = [*PEERS, "Runnel"]
-
-Standings = dict[str, Result]
-
-
-def prepare(name: str) -> Spec:
-    """Makes and converts a workload, once."""
-    home = Path(os.environ["RUNNEL_BENCH_HOME"]) / "workloads"
-    done = home / name / ".complete"
-    if not done.exists():
-        for script, *words in (("workloads.py", home, name), ("convert.py", home / name)):
-            command = [sys.executable, str(HERE / script), *map(str, words)]
-            subprocess.run(command, check=True, stdout=sys.stderr, stderr=subprocess.DEVNULL)
-        done.touch()
-    return Spec.read(home / name)
-
-
-def run(spec: Spec, threads: int, options: argparse.Namespace) -> Standings:
-    names = [name for name in [*tensorflow_variants(threads), *PEERS[1:]] if options.peers in name]
-    contestants: dict[str, Contestant] = {name: Peer(name, spec, threads) for name in names}
-    contestants["Runnel"] = Runnel(spec, threads)
-    return race(contestants, options.rounds, options.seconds)
+# The ratio of feature_ops is in the dozens, and would hide the others in any mean.
+GROUPS = {
+    "random weights, without feature_ops": [name for name in RANDOM if name != "feature_ops"],
+    "pretrained": PRETRAINED,
+}
 
 
 def fma_peak() -> float:
@@ -56,73 +27,59 @@ def fma_peak() -> float:
     return max(float(case["flops"]) for case in report["benchmarks"]) / 1e6
 
 
-def ratio(standings: Standings) -> float:
-    fastest = min(result.microseconds for name, result in standings.items() if name != "Runnel")
-    return fastest / standings["Runnel"].microseconds
-
-
-def cells(standings: Standings, figure: str) -> list[str]:
-    def cell(result: Result) -> str:
-        value = getattr(result, figure)
-        return result.failure or (f"{value:,.0f}" if value >= 100 else f"{value:.1f}")
-
-    return [cell(standings[name]) if name in standings else "" for name in ENGINES]
-
-
-def print_table(title: str, extra: list[str], rows: dict[str, list[str]]) -> None:
-    columns = ["Workload", *ENGINES, *extra]
-    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
-    for name, row in rows.items():
-        print(f"| `{name}` | {' | '.join(row)} |", flush=True)
+def print_summary(results: dict[int, dict[str, Standings]], build: str) -> None:
+    for title, names in GROUPS.items():
+        races = [by_name[name] for by_name in results.values() for name in names if name in by_name]
+        if ratios := [value for standings in races if (value := ratio(standings, build))]:
+            print(
+                f"{build}, {title}: {len(ratios)} ratios, median {statistics.median(ratios):.2f}, "
+                f"range {min(ratios):.2f} to {max(ratios):.2f}, "
+                f"geometric mean {statistics.geometric_mean(ratios):.2f}"
+            )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
+    parser.add_argument("workloads", nargs="*", default=RANDOM + PRETRAINED)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.25, help="of each turn")
-    parser.add_argument("--peers", default="", help="only those with this in their name")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw")
+    add_race_options(parser)
     options = parser.parse_args()
 
-    specs = {name: prepare(name) for name in options.workloads}
-    empty_call = run(prepare("one_op"), 1, options)
+    cases = {name: workload(name) for name in options.workloads}
     peak = fma_peak()
     print(f"One core's FMA peak: {peak / 1000:.0f} GFLOP/s")
-    print_table(
-        "A one-op graph, in microseconds", [], {"one_op": cells(empty_call, "microseconds")}
-    )
+    results: dict[int, dict[str, Standings]] = {threads: {} for threads in options.threads}
+    with line_up(options) as field:
+        empty = {each.name: each.call_microseconds for each in reversed(field.contestants)}
+        columns = ["Workload", *field.names]
+        print_head("Microseconds for an empty call, which the times below leave out", columns)
+        print_row("one_op", [f"{empty[name]:.1f}" for name in field.names])
+        for threads, by_name in results.items():
+            title = f"Microseconds a request on {threads} thread(s)"
+            print_head(title, [*columns, "Ratio", "Of FMA peak"])
+            for name, case in cases.items():
+                standings = by_name[name] = field.race(case, threads, in_full=True)
+                ours = standings["Runnel"]
+                share = ours.flops / ours.microseconds / (peak * threads)
+                print_row(name, [*cells(standings), ratio_cell(standings), f"{share:.0%}"])
+    print(f"\n{DROPPED_NOTE}")
 
-    results: dict[int, dict[str, Standings]] = {}
-    for threads in options.threads:
-        results[threads] = {name: run(spec, threads, options) for name, spec in specs.items()}
-        rows = {}
-        for name, standings in results[threads].items():
-            for peer in standings.keys() - {"Runnel"}:
-                if not empty_call[peer].failure:
-                    standings[peer].microseconds -= empty_call[peer].microseconds
-            ours = standings["Runnel"]
-            share = ours.flops / ours.microseconds / (peak * threads)
-            rows[name] = [
-                *cells(standings, "microseconds"),
-                f"{ratio(standings):.2f}",
-                f"{share:.0%}",
-            ]
-        print_table(f"Microseconds a run on {threads} thread(s)", ["Ratio", "Of FMA peak"], rows)
-
-    last = results[options.threads[-1]]
     for title, figure in (("Load and first run, ms", "load_ms"), ("Peak memory, MB", "peak_mb")):
-        print_table(title, [], {name: cells(standings, figure) for name, standings in last.items()})
-    every = [standings for by_name in results.values() for standings in by_name.values()]
-    if any(standings["Runnel"].failure for standings in every):
-        return 1
-    ratios = [ratio(standings) for standings in every if ratio(standings) < math.inf]
-    mean = statistics.geometric_mean(ratios)
-    print(f"\nRatios: lowest {min(ratios):.2f}, geometric mean {mean:.2f}")
+        print_head(title, columns)
+        for name, standings in results[options.threads[-1]].items():
+            print_row(name, cells(standings, figure))
+    print()
+    for build in builds(options):
+        print_summary(results, build)
     if options.chart:
-        draw(results, ENGINES, options.chart)
-    return 0
+        draw(results, options.chart)
+    ours_by_name = [
+        (name, row["Runnel"]) for rows in results.values() for name, row in rows.items()
+    ]
+    failures = [f"{name}: {r.failure} {r.last_words}" for name, r in ours_by_name if r.failure]
+    print(*failures, sep="\n", file=sys.stderr)
+    return int(bool(failures))
 
 
 if __name__ == "__main__":

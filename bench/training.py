@@ -1,7 +1,6 @@
 """Races Runnel's training steps against TensorFlow's."""
 
 import argparse
-import json
 import sys
 import tempfile
 from collections.abc import Callable
@@ -9,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from cases import print_race
-from spec import Spec
+from case import Case, write_case
+from contestants import add_race_options, line_up
+from tables import cells, print_head, print_row, ratio_cell
 
 v1 = tf.compat.v1
 rng = np.random.default_rng(0)
@@ -43,30 +43,31 @@ def mlp_step(x: tf.Tensor) -> tf.Tensor:
         return tf.identity(loss)
 
 
-def write(make: Callable[[tf.Tensor], tf.Tensor], folder: Path) -> Spec:
+def write(make: Callable[[tf.Tensor], tf.Tensor], folder: Path) -> Case:
     x = rng.standard_normal([64, 784], np.float32)
     with tf.Graph().as_default() as graph, v1.Session() as session:
         y = tf.identity(make(v1.placeholder(tf.float32, x.shape, "x")), "y")
         session.run(v1.global_variables_initializer())
-        np.save(folder / "y.npy", session.run(y, {"x:0": x}))
-    np.save(folder / "x.npy", x)
+        expected = session.run(y, {"x:0": x})
+    folder.mkdir()
     (folder / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
-    fields = {"feeds": {"x:0": "x.npy"}, "fetches": {"y:0": "y.npy"}, "inits": ["init"]}
-    (folder / "workload.json").write_text(json.dumps(fields))
-    return Spec.read(folder)
+    return write_case(folder, [({"x:0": x}, {"y:0": expected})], init=["init"], model="model.pb")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    add_race_options(parser, peers="TensorFlow")
     options = parser.parse_args()
-    print("| Step | TensorFlow, µs | Runnel, µs | Ratio |\n|---|--:|--:|--:|")
     right = True
-    for make in (updates, mlp_step):
-        with tempfile.TemporaryDirectory() as scratch:
-            spec = write(make, Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch, line_up(options) as field:
+        print_head("Microseconds a step", ["Step", "Threads", *field.names, "Ratio"])
+        for make in (updates, mlp_step):
+            case = write(make, Path(scratch) / make.__name__)
             for threads in options.threads:
-                right &= print_race(f"`{make.__name__}` on {threads}", spec, threads, 5, 0.2)
+                standings = field.race(case, threads)
+                print_row(make.__name__, [str(threads), *cells(standings), ratio_cell(standings)])
+                right &= not standings["Runnel"].failure
     return int(not right)
 
 

@@ -1,0 +1,49 @@
+"""The workloads and the peers' copies of models, each made once."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from case import Case, home
+
+HERE = Path(__file__).resolve().parent
+
+RANDOM = [
+    "mlp_b1",
+    "mlp_b256",
+    "feature_ops",
+    "dlrm_b128",
+    "lstm",
+    "encoder",
+    "mobilenet_v2",
+    "resnet50",
+    "inception_v3",
+]
+PRETRAINED = [
+    "minilm_traffic",
+    "minilm_s128",
+    "minilm_s512",
+    "gpt2_decode",
+    "gpt2_generate",
+    "whisper_encoder",
+    "resnet50_trained",
+]
+
+
+def run_script(script: str, *words: str | Path) -> None:
+    subprocess.run([sys.executable, HERE / script, *words], check=True, stdout=sys.stderr)
+
+
+def convert(cases: list[Case]) -> None:
+    if folders := [case.folder for case in cases if not (case.converted / ".complete").exists()]:
+        run_script("convert.py", *folders)
+
+
+def workload(name: str) -> Case:
+    folder = home() / "workloads" / name
+    if not (folder / ".complete").exists():
+        run_script("pretrained.py" if name in PRETRAINED else "workloads.py", folder.parent, name)
+        (folder / ".complete").touch()
+    case = Case.read(folder)
+    convert([case])
+    return case
