@@ -23,8 +23,8 @@ struct CpuFeatures {
 // The best instruction set that such a processor runs.
 Isa IsaOf(const CpuFeatures& features);
 
-// The cap in the environment variable RUNNEL_MAX_ISA, which holds an IsaName(), if that is below the
-// best there is. Read once.
+// The cap in the environment variable RUNNEL_MAX_ISA, which holds an IsaName(), if that is below
+// the best there is. Read once.
 std::optional<Isa> IsaCap();
 
 // The best instruction set that this processor runs, up to IsaCap().

@@ -21,8 +21,9 @@ namespace {
 
 thread_local bool in_chunk = false;
 
-// Whether this thread is inside HostPool::Schedule(), or a task that was given to it. A host may run
-// any of its tasks there, though the thread has work of its own under way and may hold any lock.
+// Whether this thread is inside HostPool::Schedule(), or a task that was given to it. A host may
+// run any of its tasks there, though the thread has work of its own under way and may hold any
+// lock.
 thread_local bool in_host = false;
 
 // One ForEachChunk() call. The owner takes chunks from the front and helpers from the back, so

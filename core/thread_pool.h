@@ -77,8 +77,8 @@ class ThreadPool {
   // Whether this thread is inside a ForEachChunk() body that others are helping with.
   static bool InChunk();
 
-  // Asks for `helpers` more threads to call work.Help(). This thread runs no Work meanwhile, even if
-  // a host's pool runs tasks inline, so the caller may hold locks.
+  // Asks for `helpers` more threads to call work.Help(). This thread runs no Work meanwhile, even
+  // if a host's pool runs tasks inline, so the caller may hold locks.
   void Offer(Work& work, int helpers);
 
   // Asks for one worker to call work.Help() at `due` or later. `work` is maintenance.

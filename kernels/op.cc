@@ -101,7 +101,8 @@ absl::Status OpBuilder::ExpectMinRank(int i, std::string_view name, int rank) co
 
 absl::Status OpBuilder::ExpectSizes() const {
   const auto known = [](const OpInput& input) { return IsFullyKnown(input.type->shape); };
-  return std::ranges::all_of(request_.inputs, known) ? absl::OkStatus() : absl::UnavailableError("");
+  return std::ranges::all_of(request_.inputs, known) ? absl::OkStatus()
+                                                     : absl::UnavailableError("");
 }
 
 absl::StatusOr<Value> OpBuilder::ValueOf(int i) {

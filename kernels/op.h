@@ -19,8 +19,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "core/dtype.h"           // IWYU pragma: export
 #include "core/shape.h"           // IWYU pragma: export
@@ -83,10 +83,10 @@ struct Preparation {
 
     Kind kind = kUndeclared;
     TensorType type;
-    uint64_t may_overwrite = 0;  // kFresh: a bit for each input.
-    int input = 0;               // kAlias.
-    int64_t byte_offset = 0;     // kAlias.
-    Value value;                 // kKnown.
+    uint64_t may_overwrite = 0;                  // kFresh: a bit for each input.
+    int input = 0;                               // kAlias.
+    int64_t byte_offset = 0;                     // kAlias.
+    Value value;                                 // kKnown.
     std::vector<std::pair<int, int64_t>> parts;  // kFresh: inputs, and their byte offsets in it.
   };
 

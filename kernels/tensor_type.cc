@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
+
 namespace runnel::internal {
 namespace {
 
@@ -37,7 +39,12 @@ TensorType TensorType::Unlabelled() const {
 }
 
 std::string TensorType::ToString() const {
-  std::string text = absl::StrCat(dtype, sizes() ? sizes()->ToString() : "?");
+  const auto append = [](std::string* list, int64_t size) {
+    absl::StrAppend(list, size < 0 ? "?" : "");
+    if (size != -1) absl::StrAppend(list, size < 0 ? -1 - size : size);
+  };
+  std::string text =
+      absl::StrCat(dtype, sizes() ? "[" + absl::StrJoin(*sizes(), ",", append) + "]" : "?");
   if (list != nullptr) {
     absl::StrAppend(&text, " list of ", list->length ? absl::StrCat(*list->length) : "?", " x ",
                     list->element ? list->element->ToString() : "?");
@@ -48,8 +55,8 @@ std::string TensorType::ToString() const {
 }
 
 bool operator==(const TensorType& a, const TensorType& b) {
-  return a.dtype == b.dtype && a.shape == b.shape && a.partial == b.partial && a.storage == b.storage &&
-         (a.list && b.list ? *a.list == *b.list : a.list == b.list);
+  return a.dtype == b.dtype && a.shape == b.shape && a.partial == b.partial &&
+         a.storage == b.storage && (a.list && b.list ? *a.list == *b.list : a.list == b.list);
 }
 
 TensorType TypeOf(const Value& value) {
@@ -81,7 +88,12 @@ ListType Either(const ListType& a, const ListType& b) {
 }
 
 TensorType Either(const TensorType& a, const TensorType& b) {
-  TensorType type{a.dtype, IfEqual(a.shape, b.shape)};
+  PartialShape sizes = a.sizes();
+  if (sizes && (!b.sizes() || b.sizes()->rank() != sizes->rank())) sizes.reset();
+  for (int axis = 0; sizes && axis < sizes->rank(); ++axis) {
+    if ((*sizes)[axis] != (*b.sizes())[axis]) (*sizes)[axis] = -1;
+  }
+  TensorType type = TensorType::Of(a.dtype, std::move(sizes));
   if (a.list && b.list) type.list = std::make_shared<ListType>(Either(*a.list, *b.list));
   return type;
 }

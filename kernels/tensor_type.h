@@ -47,7 +47,7 @@ struct TensorType {
   std::shared_ptr<const ListType> list = nullptr;  // For a variant, if anything is known.
   Storage storage = {};
   // Without `shape`, perhaps the rank and some sizes. An unknown size is negative. Within one graph
-  // it is a label below -1, and equal labels stand for equal sizes (runtime/graph/symbols.h).
+  // it is a label below -1, and equal labels stand for equal sizes (runtime/shapes/symbols.h).
   PartialShape partial = std::nullopt;
 
   // With `shape` set if all the sizes are known, and else `partial`.
@@ -63,7 +63,8 @@ struct TensorType {
     return storage.element != DType::kInvalid ? storage.element : dtype;
   }
 
-  // Such as "float32[2,3]", "int32[?,3]", "int32?" or "float32[64,32] in panels of 16".
+  // Such as "float32[2,3]", "int32[?,3]", "int32?" or "float32[64,32] in panels of 16". Labels are
+  // "?1", "?2" and so on.
   std::string ToString() const;
 
   friend bool operator==(const TensorType& a, const TensorType& b);

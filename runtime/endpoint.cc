@@ -17,9 +17,7 @@ namespace {
 // changes more often is being trained, and is read in each Run.
 constexpr int kMaxChangesWhileFolded = 2;
 
-bool ReadsFile(const Node* node) {
-  return node != nullptr && (node->op->flags & kReadsFile) != 0;
-}
+bool ReadsFile(const Node* node) { return node != nullptr && (node->op->flags & kReadsFile) != 0; }
 
 RunContext ContextFor(const RunOptions& options) {
   RunContext context{.cancel = options.cancel};
@@ -189,14 +187,17 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     RETURN_IF_ERROR(rewrite_(graph));
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
   }
-  ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), {}, environment));
+  std::vector<PartialShape> declared;
+  for (const Selection::Feed& feed : selection.feeds)
+    declared.push_back(session_.catalog().RequiredShape(feed.edge));
+  ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), {}, environment, declared));
   return compiled;
 }
 
 absl::StatusOr<Program::PlanPtr> Endpoint::PlanFor(Program& program,
                                                    std::span<const Tensor> inputs) const {
   const auto input = [&](int i) -> const Value& { return *TensorAccess::Get(inputs[i]); };
-  if (Program::PlanPtr plan = program.CachedPlan(input)) return plan;
+  if (Program::PlanPtr plan = program.PlanForRun(input)) return plan;
   std::vector<TensorType> types;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     const PartialShape required = session_.catalog().RequiredShape(selection_.feeds[i].edge);
@@ -206,7 +207,7 @@ absl::StatusOr<Program::PlanPtr> Endpoint::PlanFor(Program& program,
     }
     types.push_back(TypeOf(input(i)));
   }
-  return program.PlanFor(types);
+  return program.PlanFor(types, /*fleeting=*/true);
 }
 
 absl::Status Endpoint::Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
@@ -237,10 +238,11 @@ absl::StatusOr<Program::PlanPtr> Endpoint::PlanOfRun(std::span<const Tensor> inp
 
 absl::StatusOr<std::vector<TensorType>> Endpoint::OutputTypes(std::span<const TensorType> inputs) {
   ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return inputs[i].dtype; }));
-  ASSIGN_OR_RETURN(const Program::PlanPtr plan, compiled->program->PlanFor(inputs));
+  ASSIGN_OR_RETURN(const Graph graph,
+                   Specialize(compiled->program->graph(), inputs, session_.environment()));
   std::vector<TensorType> types;
-  types.reserve(plan->output_count());
-  for (int i = 0; i < plan->output_count(); ++i) types.push_back(plan->output_type(i));
+  types.reserve(graph.outputs.size());
+  for (const Port& output : graph.outputs) types.push_back(output.type().Unlabelled());
   return types;
 }
 

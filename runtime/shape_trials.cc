@@ -66,12 +66,19 @@ PartialShape PlannedShape(SessionState& session, std::span<const TensorInfo> inp
                           const std::string& tensor) {
   const std::shared_ptr<Endpoint> endpoint = EndpointFor(session, inputs, tensor);
   if (endpoint == nullptr) return std::nullopt;
+  std::vector<TensorType> declared;
+  for (const TensorInfo& input : inputs)
+    declared.push_back(TensorType::Of(
+        input.dtype, input.shape ? PartialShape(Shape(*input.shape)) : std::nullopt));
+  if (const auto types = endpoint->OutputTypes(declared); types.ok() && (*types)[0].sizes())
+    return (*types)[0].sizes();
+
   std::vector<int64_t> sizes = TrialSizes(session.model(), inputs);
   std::vector<Shape> found;
   for (size_t i = 0; i < sizes.size() && found.size() < 2; ++i) {
     const auto types = endpoint->OutputTypes(TrialTypes(inputs, 2 + std::ssize(found), sizes[i]));
-    if (!types.ok() || !(*types)[0].shape) continue;
-    found.push_back(*(*types)[0].shape);
+    if (!types.ok() || !(*types)[0].sizes()) continue;
+    found.push_back(*(*types)[0].sizes());
     sizes.push_back(sizes[i]);  // If no other size fits, this one serves twice.
   }
   if (found.size() < 2 || found[0].rank() != found[1].rank()) return std::nullopt;

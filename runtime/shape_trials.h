@@ -10,8 +10,8 @@
 
 namespace runnel::internal {
 
-// The shape of `tensor` when `inputs` are fed, from planning for two sizes of their unknown
-// dimensions: a size that differs between the two is unknown.
+// The shape of `tensor` when `inputs` are fed, as the ops' rules give it. Past an op that has
+// none, it comes from two trial sizes, and a size that differs between the two is unknown.
 PartialShape PlannedShape(SessionState& session, std::span<const TensorInfo> inputs,
                           const std::string& tensor);
 

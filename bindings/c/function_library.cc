@@ -100,8 +100,9 @@ proto::FunctionDefLibrary NewFunctions(const proto::FunctionDefLibrary& library,
     if (is_new) {
       *added.add_function() = function;
     } else if (!SameFunction(*found->second, function)) {
-      Throw(Invalid("the graph has a different function called \"", found->first,
-                    "\" already; a prefix does not rename functions, so import into another graph"));
+      Throw(
+          Invalid("the graph has a different function called \"", found->first,
+                  "\" already; a prefix does not rename functions, so import into another graph"));
     }
   }
   return added;

@@ -31,7 +31,7 @@ proto::TensorProto* ContentOf(proto::NodeDef& def) {
 proto::NodeDef LightCopy(proto::NodeDef& def) {
   proto::TensorProto* const tensor = ContentOf(def);
   if (tensor == nullptr || tensor->tensor_content().empty()) return def;
-  std::string content = std::exchange(*tensor->mutable_tensor_content(), "-");
+  std::string content = std::exchange(*tensor->mutable_tensor_content(), std::string("-"));
   proto::NodeDef copy = def;
   tensor->set_tensor_content(std::move(content));
   return copy;

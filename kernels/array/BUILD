@@ -5,6 +5,9 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     precompiled = "kernels",
-    visibility = ["//kernels:__pkg__", "//kernels/state:__pkg__"],
+    visibility = [
+        "//kernels:__pkg__",
+        "//kernels/state:__pkg__",
+    ],
     deps = ["//kernels/engine"],
 )

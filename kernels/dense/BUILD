@@ -50,6 +50,7 @@ runnel_library(
     deps = [
         ":problems",
         "//kernels:environment",
+        "//kernels/math",
         "//kernels/math:vectorized",
         "//kernels/nn",
     ],

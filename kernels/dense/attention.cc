@@ -1,6 +1,7 @@
 #include "kernels/dense/attention.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -45,6 +46,7 @@ struct Problem {
   Matrices result;
   float scale = 1;
   std::shared_ptr<const MapProgram> program;
+  bool gated = false;
 };
 
 // Deals out the queries of each matrix in groups, each of which meets all the keys on one thread.
@@ -113,6 +115,7 @@ class Attender {
   const Matrices& v() const { return p_.inputs[2]; }
   const Matrices& operand(int i) const { return p_.inputs[kFirstOperand + i]; }
   int operands() const { return static_cast<int>(p_.inputs.size()) - kFirstOperand; }
+  int adjusters() const { return operands() - (p_.gated ? 1 : 0); }  // The gate follows them.
 
   // Whole vectors of queries are dealt out evenly.
   int64_t FirstQuery(int64_t group) const {
@@ -143,7 +146,7 @@ class Attender {
     MapRegister* next = registers;
     float* tile = scores;
     *next++ = {scores, stride, 1};
-    for (int i = 0; i < operands(); ++i) *next++ = load(i, tile += tile_floats_);
+    for (int i = 0; i < adjusters(); ++i) *next++ = load(i, tile += tile_floats_);
     *next++ = registers[0];
     for (int i = 0; i < p_.program->temporaries; ++i) *next++ = {tile += tile_floats_, stride, 1};
     p_.program->Run(registers, rows, columns);
@@ -155,6 +158,8 @@ class Attender {
       return MapRegister{const_cast<float*>(at.operands[i]), 0, operand(i).step()};
     });
     simd_->softmax(scores, scores, 1, keys_, false);
+    if (p_.gated)
+      std::transform(scores, scores + keys_, at.operands[adjusters()], scores, std::multiplies());
     simd_->row_product(scores, {at.v, v().row_stride(), 1}, keys_, value_depth_, 1, at.result);
   }
 
@@ -193,6 +198,12 @@ class Attender {
         simd_->transpose(data, row_stride, count, block.keys, tile, width);
         return MapRegister{tile, width, 1};
       });
+      if (p_.gated) {
+        float* const tile = block.scores + tile_floats_;  // The program is done with it.
+        simd_->transpose(at.operands[adjusters()] + key, operand(adjusters()).row_stride(), count,
+                         block.keys, tile, width);
+        block.factors = tile;
+      }
       simd_->weigh_values(block);
     }
     simd_->transpose(result, width, value_depth_, count, at.result, p_.result.row_stride());
@@ -234,18 +245,22 @@ absl::StatusOr<Matrices> ReadView(const OpBuilder& op, int i, std::string_view n
 
 absl::Status ReadOperands(const OpBuilder& op, const Shape& scores, Problem& p) {
   absl::InlinedVector<Shape, 4> shapes = {scores};
-  for (int i = kFirstOperand; i < op.input_count(); ++i) shapes.push_back(op.shape(i));
-  if (p.program == nullptr)
-    return shapes.size() == 1 ? absl::OkStatus() : Invalid("it has operands but no program");
-  if (shapes.size() > MapProgram::kMaxInputs) return Invalid("it has too many operands");
-  ASSIGN_OR_RETURN(const Shape adjusted, p.program->OutputShape(shapes));
-  if (adjusted != scores)
-    return Invalid("an operand enlarges the scores from ", scores, " to ", adjusted);
-  for (const Shape& shape : std::span(shapes).subspan(1)) {
+  for (int i = kFirstOperand; i < op.input_count(); ++i) {
+    const Shape& shape = shapes.emplace_back(op.shape(i));
+    ASSIGN_OR_RETURN(const Shape both, Broadcast(scores, shape));
+    if (both != scores)
+      return Invalid("an operand enlarges the scores from ", scores, " to ", both);
     p.inputs.push_back({Shape(Dims(scores.rank() - shape.rank(), 1)) + shape,
                         BroadcastStrides(shape, scores.rank())});
   }
-  return absl::OkStatus();
+  if (shapes.size() > MapProgram::kMaxInputs) return Invalid("it has too many operands");
+  if (p.gated) {
+    if (shapes.size() == 1 || p.inputs.back().shape.back() != scores.back())
+      return Invalid("it has no gate with a column for each key");
+    shapes.pop_back();
+  }
+  if (p.program != nullptr) return p.program->OutputShape(shapes).status();
+  return shapes.size() == 1 ? absl::OkStatus() : Invalid("it has operands but no program");
 }
 
 absl::StatusOr<Kernel> Attention(OpBuilder& op) {
@@ -260,7 +275,8 @@ absl::StatusOr<Kernel> Attention(OpBuilder& op) {
     return Invalid("it cannot permute its result by ", Shape(layout.result));
   Problem p{.inputs = {q, k, v},
             .scale = op.Float("scale"),
-            .program = op.attr("program").As<MapProgram>()};
+            .program = op.attr("program").As<MapProgram>(),
+            .gated = op.Bool("gated")};
   ASSIGN_OR_RETURN(p.batch, Broadcast(q.batch(), k.batch()));
   ASSIGN_OR_RETURN(p.batch, Broadcast(p.batch, v.batch()));
   RETURN_IF_ERROR(ReadOperands(op, p.batch + Shape{q.rows(), k.rows()}, p));
@@ -284,7 +300,7 @@ absl::StatusOr<Kernel> Attention(OpBuilder& op) {
 constexpr OpDef kOps[] = {
     {"_Attention",
      "q: float32, k: float32, v: float32, operands: N * float32 -> output: float32; scale: f, "
-     "layout: native(AttentionLayout), program: native(MapProgram) = null",
+     "layout: native(AttentionLayout), program: native(MapProgram) = null, gated: b = false",
      Attention}};
 
 }  // namespace

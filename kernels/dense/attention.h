@@ -3,7 +3,8 @@
 // rank, and their batch dimensions broadcast. The result is [batch..., m, dv].
 //
 // The MapProgram, if any, has the scaled scores as its first input. The op's other inputs follow,
-// and each broadcasts to [batch..., m, n].
+// and each broadcasts to [batch..., m, n]. If the op is `gated`, its last input is not the
+// program's, but multiplies the result of the softmax. That one has n columns.
 
 #ifndef RUNNEL_KERNELS_DENSE_ATTENTION_H_
 #define RUNNEL_KERNELS_DENSE_ATTENTION_H_

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/dense/tuned.h"
+#include "kernels/math/reduction.h"
 
 namespace runnel::internal {
 namespace {
@@ -10,20 +11,31 @@ namespace {
 constexpr double kElementNanoseconds = 0.15;
 constexpr double kRowNanoseconds = 4;
 
-// Reduces the middle dimension of the input seen as [outer, count, inner].
+// A Sum, Mean, Max or Min, as the attribute "of" says, of the middle dimension of the input seen as
+// [outer, count, inner]. It expands into that op if the input cannot be seen so.
 absl::StatusOr<Kernel> Reduce(OpBuilder& op) {
-  const auto kind = static_cast<ReduceOp>(op.Int("kind"));
-  const int64_t count = op.Int("count");
-  const int64_t inner = op.Int("inner");
-  const Shape& shape = *op.attr("shape").AsShape();
-  const int64_t results = shape.size();
-  if (results * count != op.shape(0).size() || results % inner != 0)
-    return Invalid(op.shape(0), " does not reduce to ", shape, " by ", count, " terms ", inner,
-                   " apart");
-  const float divisor = op.Bool("average") ? static_cast<float>(count) : 1;
+  ASSIGN_OR_RETURN(const Reduction reduction, ReadReduction(op));
+  const std::string& of = op.String("of");
+  const int64_t count = reduction.count;
+  const int64_t results = reduction.result.size();
+  int axis = op.shape(0).rank();
+  while (axis > 0 && op.shape(0)[axis - 1] == reduction.kept[axis - 1]) --axis;
+  const int64_t inner = reduction.kept.size(axis, reduction.kept.rank());
+  int64_t adjacent = 1;
+  while (axis > 0 && reduction.kept[axis - 1] == 1) adjacent *= op.shape(0)[--axis];
+  if (count <= 1 || results == 0 || adjacent != count) {
+    Expansion e;
+    const auto plain =
+        e.Op(of, {Expansion::Input(0), Expansion::Input(1)}, {{"keep_dims", op.Bool("keep_dims")}});
+    return op.Expand(std::move(e), {plain});
+  }
+  const ReduceOp kind = of == "Max"   ? ReduceOp::kMax
+                        : of == "Min" ? ReduceOp::kMin
+                                      : ReduceOp::kSum;
+  const float divisor = of == "Mean" ? static_cast<float>(count) : 1;
   const double each =
       kElementNanoseconds * static_cast<double>(count) + (inner == 1 ? kRowNanoseconds : 0);
-  op.Output(0, shape);
+  op.Output(0, reduction.result);
   op.ParallelCost(each * static_cast<double>(results));
   if (inner == 1) {
     return [=](const Call& call) {
@@ -53,12 +65,10 @@ absl::StatusOr<Kernel> Reduce(OpBuilder& op) {
 absl::StatusOr<Kernel> LayerNorm(OpBuilder& op) {
   const int64_t columns = op.shape(1).size();
   const int64_t rows = op.shape(0).size() / columns;
-  const Shape& shape = *op.attr("shape").AsShape();
-  if (op.shape(2) != op.shape(1) || rows * columns != op.shape(0).size() ||
-      shape.size() != op.shape(0).size())
-    return Invalid(op.shape(0), " and ", shape, " are not both rows of ", op.shape(1));
+  if (op.shape(2) != op.shape(1) || rows * columns != op.shape(0).size())
+    return Invalid(op.shape(0), " is not rows of ", op.shape(1));
   const double each = 3 * (kRowNanoseconds + kElementNanoseconds * static_cast<double>(columns));
-  op.Output(0, shape, MayOverwrite(0));
+  op.Output(0, op.shape(0), MayOverwrite(0));
   op.ParallelCost(each * static_cast<double>(rows));
   return [=, epsilon = op.Float("epsilon"), centered = op.Bool("centered")](const Call& call) {
     call.ParallelFor(rows, each, [&](int64_t begin, int64_t end) {
@@ -70,11 +80,9 @@ absl::StatusOr<Kernel> LayerNorm(OpBuilder& op) {
 }
 
 constexpr OpDef kOps[] = {
-    {"_Reduce", "x: float32 -> y: float32; kind: i, average: b, count: i, inner: i, shape: shape",
-     Reduce},
+    {"_Reduce", "x: float32, axes: index -> y: float32; of: s, keep_dims: b", Reduce},
     {"_LayerNorm",
-     "x: float32, scale: float32, shift: float32 -> y: float32; epsilon: f, shape: shape, "
-     "centered: b = true",
+     "x: float32, scale: float32, shift: float32 -> y: float32; epsilon: f, centered: b = true",
      LayerNorm},
 };
 

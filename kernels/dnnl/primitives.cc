@@ -10,8 +10,8 @@
 #include "kernels/dnnl/permission.h"
 #include "kernels/dnnl/stream.h"
 #include "kernels/environment.h"
-#include "kernels/simd/simd.h"
 #include "kernels/math/vectorized.h"
+#include "kernels/simd/simd.h"
 
 namespace runnel::internal {
 namespace {
@@ -182,8 +182,9 @@ bool UseOneDnn(const OpBuilder& op) {
 // Its copy of the weights pays only under AVX-512, for wide windows over many pixels and channels.
 bool UseOneDnn(const OpBuilder& op, const Convolution& conv) {
   if (op.environment().one_dnn) return UseOneDnn(op);
-  return !op.request().fleeting && BestIsa() == Isa::kAvx512 && conv.groups == 1 && conv.flops() >= kMinFlops &&
-         conv.window.taps() > 1 && conv.window.taps() * conv.window.channels >= kMinTerms &&
+  return !op.request().fleeting && BestIsa() == Isa::kAvx512 && conv.groups == 1 &&
+         conv.flops() >= kMinFlops && conv.window.taps() > 1 &&
+         conv.window.taps() * conv.window.channels >= kMinTerms &&
          conv.window.output_pixels() >= kMinPixels && OneDnnIsPermitted();
 }
 
@@ -199,7 +200,8 @@ absl::StatusOr<Kernel> OneDnnConvolution(OpBuilder& op, const Convolution& conv)
 
   const Epilogue epilogue(op);
   const Fusion& fusion = epilogue.fusion();
-  const auto description = Describe<dnnl::convolution_forward>(op, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+  const auto description = Describe<dnnl::convolution_forward>(
+      op, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
       ChannelsLast(window.InputShape()), AnyFloats(plain.get_dims()),
       fusion.bias.has_value() ? Floats({conv.output_channels}, {1}) : Layout(),
       ChannelsLast(conv.OutputShape()), PerAxis(window, &WindowAxis::stride),
@@ -218,9 +220,10 @@ absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product)
   const int64_t m = product.batch.size() * product.m;
   const int64_t k = product.k;
   const int64_t n = product.n;
-  const auto description = Describe<dnnl::matmul>(op, Floats({m, k}, {k, 1}), AnyFloats({k, n}),
-      fusion.bias.has_value() ? Floats({1, n}, {n, 1}) : Layout(), Floats({m, n}, {n, 1}),
-      Attributes(&epilogue));
+  const auto description =
+      Describe<dnnl::matmul>(op, Floats({m, k}, {k, 1}), AnyFloats({k, n}),
+                             fusion.bias.has_value() ? Floats({1, n}, {n, 1}) : Layout(),
+                             Floats({m, n}, {n, 1}), Attributes(&epilogue));
   if (!IsTuned(description)) return Kernel();
   const Layout plain = Floats({k, n}, product.transpose_b ? Sizes{1, k} : Sizes{n, 1});
   ASSIGN_OR_RETURN(const Value weights, PackWeights(op, plain, description.weights_desc(), fusion,
@@ -229,7 +232,8 @@ absl::StatusOr<Kernel> OneDnnMatMul(OpBuilder& op, const MatrixProduct& product)
 }
 
 absl::StatusOr<Kernel> OneDnnPool(OpBuilder& op, const Window& window, bool maximum) {
-  const auto description = Describe<dnnl::pooling_forward>(op, dnnl::prop_kind::forward_inference,
+  const auto description = Describe<dnnl::pooling_forward>(
+      op, dnnl::prop_kind::forward_inference,
       maximum ? dnnl::algorithm::pooling_max : dnnl::algorithm::pooling_avg_exclude_padding,
       ChannelsLast(window.InputShape()), ChannelsLast(window.OutputShape(window.channels)),
       PerAxis(window, &WindowAxis::stride), PerAxis(window, &WindowAxis::size),

@@ -11,7 +11,10 @@ runnel_library(
         exclude = ["vectorized.h"],
     ),
     precompiled = "kernels",
-    visibility = ["//kernels:__pkg__"],
+    visibility = [
+        "//kernels:__pkg__",
+        "//kernels/dense:__pkg__",
+    ],
     deps = [
         ":vectorized",
         "//kernels/engine",

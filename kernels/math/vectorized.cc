@@ -2,9 +2,9 @@
 
 #include "kernels/math/vectorized.h"
 
+#include <algorithm>
 #include <array>
 #include <string>
-#include <algorithm>
 
 #include "kernels/engine/elementwise.h"
 #include "kernels/simd/functions.h"

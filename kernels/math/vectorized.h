@@ -3,9 +3,9 @@
 #ifndef RUNNEL_KERNELS_MATH_VECTORIZED_H_
 #define RUNNEL_KERNELS_MATH_VECTORIZED_H_
 
+#include <cstdint>
 #include <span>
 #include <string_view>
-#include <cstdint>
 
 namespace runnel::internal {
 

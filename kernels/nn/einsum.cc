@@ -201,7 +201,8 @@ absl::StatusOr<Kernel> Einsum(OpBuilder& op) {
 }
 
 constexpr OpDef kOps[] = {
-    {"Einsum", "inputs: N * T -> output: T; T: number, equation: s", Einsum, kWidenHalves | kAnySizes},
+    {"Einsum", "inputs: N * T -> output: T; T: number, equation: s", Einsum,
+     kWidenHalves | kAnySizes},
 };
 
 }  // namespace

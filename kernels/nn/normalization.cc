@@ -134,7 +134,9 @@ absl::StatusOr<Kernel> FusedBatchNormGrad(OpBuilder& op) {
   const Ref scale_gradient = e.Reduce("Sum", e.Op("Mul", {In(0), normalized}));
   Ref gradient = In(0);
   if (op.Bool("is_training")) {  // The statistics depend on x too.
-    const auto averaged = [&](Ref sum) { return e.Op("RealDiv", {sum, e.Float(static_cast<double>(e.channel().size()))}); };
+    const auto averaged = [&](Ref sum) {
+      return e.Op("RealDiv", {sum, e.Float(static_cast<double>(e.channel().size()))});
+    };
     gradient = e.Op("Sub", {e.Apply("Sub", gradient, averaged(offset_gradient)),
                             e.Apply("Mul", normalized, averaged(scale_gradient))});
   }

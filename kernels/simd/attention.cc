@@ -79,6 +79,11 @@ void Weigh(const AttentionBlock& block) {
     total[v] += weight;
     Store(at, weight);
   });
+  if (block.factors != nullptr) {
+    for_each_score([&](int /*v*/, float* at) RUNNEL_ALWAYS {
+      Store(at, Load(at) * Load(block.factors + (at - block.scores)));
+    });
+  }
   Vec kept[kVectors];
   Vec factor[kVectors];
   Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {

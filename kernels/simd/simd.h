@@ -70,6 +70,7 @@ struct AttentionBlock {
 
   const float* queries;  // `depth` rows.
   float* scores;         // `keys` rows.
+  const float* factors;  // Likewise, or null. They multiply the weights, but not their total.
   // Over the keys so far, a row each: the largest score, and the sum of e^(score - largest).
   float* largest;
   float* total;

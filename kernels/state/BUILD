@@ -16,7 +16,11 @@ runnel_library(
         ["*.h"],
         exclude = ["variable.h"],
     ),
-    implementation_deps = ["//kernels/array", "//kernels/engine", "//kernels/text:hashes"],
+    implementation_deps = [
+        "//kernels/array",
+        "//kernels/engine",
+        "//kernels/text:hashes",
+    ],
     precompiled = "kernels",
     deps = [
         ":variable",

@@ -101,12 +101,12 @@ bool BucketLayout::IsShadowed(const Value& keys, int64_t i) const {
 }
 
 absl::StatusOr<std::pair<Value, Value>> BucketLayout::Spread(const Value& keys, const Value& values,
-                                                                                                                          Allocator* allocator) const {
+                                                             Allocator* allocator) const {
   const int64_t count = values.shape()[0];
   const int64_t value_width = values.shape().Sub(1).size();
   int64_t buckets = min_buckets_;
-  while (buckets < kTooManyBuckets &&
-         static_cast<double>(count) > static_cast<double>(buckets) * max_load_) {
+  while (buckets<kTooManyBuckets&& static_cast<double>(count)> static_cast<double>(buckets) *
+         max_load_) {
     buckets *= 2;
   }
   ASSIGN_OR_RETURN(Value bucket_keys,

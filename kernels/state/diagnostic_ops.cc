@@ -60,7 +60,7 @@ std::string FlatSummary(const Value& value, int64_t most) {
 
 absl::StatusOr<Kernel> Assert(OpBuilder& op) {
   if (op.type(0).shape && op.shape(0).size() != 1) return op.ExpectRank(0, "condition", 0);
-  if (op.constant(0) != nullptr && *op.constant(0)->data<bool>()) return Kernel();
+  if (op.constant(0) != nullptr && *op.constant(0)->data<bool>()) return op.Expand({}, {});
   return [count = op.input_count(), most = op.Int("summarize")](const Call& call) {
     const Value condition = call.Input(0);
     if (condition.size() != 1)

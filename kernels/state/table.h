@@ -13,8 +13,8 @@
 
 namespace runnel::internal {
 
-// A lookup table from strings or integers, or vectors of them, to tensors of one shape. Methods that
-// take keys and values check their types and shapes. Thread-safe.
+// A lookup table from strings or integers, or vectors of them, to tensors of one shape. Methods
+// that take keys and values check their types and shapes. Thread-safe.
 class Table final : public Object {
  public:
   struct Options {

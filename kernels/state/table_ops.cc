@@ -16,7 +16,7 @@ namespace {
 
 absl::StatusOr<Kernel> DeclareTable(OpBuilder& op, Table::Options options) {
   options.name = SharedName(op);
-  options.key_dtype = op.Type("key_dtype");
+  options.key_dtype = op.input_count() > 0 ? op.dtype(0) : op.Type("key_dtype");
   options.value_dtype = op.Type("value_dtype");
   RETURN_IF_ERROR(CheckShape(options.value_dtype, options.value_shape));
   DeclareResource(op, "table", [&] { return std::make_shared<Table>(std::move(options)); });

@@ -2,8 +2,14 @@ load("//tools:rules.bzl", "runnel_library")
 
 runnel_library(
     name = "text",
-    srcs = glob(["*.cc"], exclude = ["hashes.cc"]),
-    hdrs = glob(["*.h"], exclude = ["hashes.h"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["hashes.cc"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["hashes.h"],
+    ),
     implementation_deps = [
         ":hashes",
         "//core:utf8",

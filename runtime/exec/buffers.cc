@@ -13,6 +13,30 @@ int LastUser(const Buffer& buffer, const Schedule& schedule) {
   return std::ranges::all_of(buffer.users, before_last) ? last : -1;
 }
 
+void JoinBuffers(std::span<Buffer> buffers) {
+  std::vector<bool> joined(buffers.size());
+  for (size_t i = buffers.size(); i-- > 0;) {  // A whole comes after its parts.
+    Buffer& part = buffers[i];
+    if (part.whole < 0) continue;
+    if (const Buffer& outer = buffers[part.whole]; outer.kind == Buffer::kPart) {
+      part.offset += outer.offset;
+      part.whole = outer.whole;
+    }
+    Buffer& whole = buffers[part.whole];
+    if (part.kind != Buffer::kArena || whole.kind == Buffer::kPooled) {
+      part.offset = 0;
+      continue;
+    }
+    part.kind = Buffer::kPart;
+    joined[part.whole] = true;
+    const auto own = whole.users.insert(whole.users.end(), part.users.begin(), part.users.end());
+    std::inplace_merge(whole.users.begin(), own, whole.users.end());
+  }
+  // A step that wrote over a whole might be reading a part of it too.
+  for (Buffer& buffer : buffers)
+    std::erase_if(buffer.may_overwrite, [&](int other) { return joined[other]; });
+}
+
 int64_t PlaceBuffers(std::span<Buffer> buffers, const Schedule& schedule) {
   // A buffer that overwrites another joins its tenancy: one place, for the lifetimes of both.
   struct Tenancy {

@@ -17,6 +17,7 @@ struct Buffer {
     kArena,   // Placed by PlaceBuffers().
     kPooled,  // A Value in `slot`, released after its last use.
     kFixed,   // A Value in `slot` that outlives the Run: a constant, a feed or a fetch.
+    kPart,    // Within the buffer `whole`, from `offset` on.
   };
 
   Kind kind = kArena;
@@ -26,10 +27,15 @@ struct Buffer {
   bool produced = false;           // Whether the first user writes it.
   std::vector<int> users;          // Jobs, in order.
   std::vector<int> may_overwrite;  // Buffers of the same size that the producer can write over.
+  int whole = -1;                  // The one that it is to be copied into, from `offset` on.
 };
 
 // The user of `buffer` that runs after all the others, or -1.
 int LastUser(const Buffer& buffer, const Schedule& schedule);
+
+// Makes each buffer that is to be copied into another a part of that one, where it can be, so that
+// it is computed in place.
+void JoinBuffers(std::span<Buffer> buffers);
 
 // Sets the offsets of the arena's buffers, and returns its size. Two overlap only if every use of
 // one is ordered before the other's producer, or is that producer and allows it.

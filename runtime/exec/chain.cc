@@ -25,7 +25,8 @@ class ChainKernel {
     double flops = 0;  // As the model states them, with no row counted twice.
     for (const auto& node : body.nodes()) {
       if (node->op == nullptr) continue;
-      ASSIGN_OR_RETURN(const Preparation whole, PrepareNode(*node, op.environment(), true));
+      ASSIGN_OR_RETURN(const Preparation whole,
+                       PrepareNode(*node, op.environment(), Purpose::kShapes));
       flops += whole.flops;
       path.push_back(node.get());
     }
@@ -105,7 +106,7 @@ class ChainKernel {
       (*types[i].shape)[0] = 1;
       (*types[i].shape)[chain.axis] = stage.Needs(i, rows).count;
     }
-    ASSIGN_OR_RETURN(entry->second, PrepareNode(node, inputs, op.environment(), false));
+    ASSIGN_OR_RETURN(entry->second, PrepareNode(node, inputs, op.environment(), Purpose::kLasting));
     if (!entry->second.kernel) return absl::InternalError("a slice has no kernel of its own");
     op.Holds(entry->second.held_bytes);
     return &entry->second;

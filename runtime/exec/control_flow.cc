@@ -40,7 +40,7 @@ absl::StatusOr<Value> Pass(const Call& call, int input, DType dtype) {
 
 std::vector<TensorType> InputTypes(const OpBuilder& op, int first) {
   std::vector<TensorType> types;
-  for (int i = first; i < op.input_count(); ++i) types.push_back(op.type(i));
+  for (int i = first; i < op.input_count(); ++i) types.push_back(op.type(i).Unlabelled());
   return types;
 }
 
@@ -97,26 +97,31 @@ absl::Status RunLoop(const Loop& loop, const Call& call) {
 // The body is planned once, for types that hold in every iteration: whatever an iteration changes
 // about a carried type is forgotten, until nothing changes.
 absl::StatusOr<std::vector<PlanPtr>> PlanLoop(const Programs& programs,
-                                              std::vector<TensorType> types) {
+                                              std::vector<TensorType> types, bool fleeting) {
   PlanPtr body;
   for (bool changed = true; std::exchange(changed, false);) {
-    ASSIGN_OR_RETURN(body, programs.each.back()->PlanFor(types));
+    ASSIGN_OR_RETURN(body, programs.each.back()->PlanFor(types, fleeting));
     for (int i = 0; i < body->output_count(); ++i) {
       TensorType either = Either(types[i], body->output_type(i));
       changed |= either != types[i];
       types[i] = std::move(either);
     }
   }
-  ASSIGN_OR_RETURN(PlanPtr condition, programs.each.front()->PlanFor(types));
+  ASSIGN_OR_RETURN(PlanPtr condition, programs.each.front()->PlanFor(types, fleeting));
   return std::vector{condition, body};
 }
 
 // Its inputs are the carried values and then the invariant ones, and its outputs the carried ones.
 // Its programs are the condition and the body, which both take all the inputs.
 absl::StatusOr<Kernel> While(OpBuilder& op) {
+  // Iterations are quicker if the kernel waits for the shapes that the loop starts with.
+  if (!op.shapes_only()) RETURN_IF_ERROR(op.ExpectSizes());
   const auto programs = op.attr("programs").As<Programs>();
-  ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans, PlanLoop(*programs, InputTypes(op, 0)));
+  ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans,
+                   PlanLoop(*programs, InputTypes(op, 0), op.request().fleeting));
   Loop loop{.condition = plans[0], .body = plans[1]};
+  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, loop.body->input_type(i));
+  if (op.shapes_only()) return Kernel();
   for (int i = 0; i < op.input_count(); ++i) {
     // A list has an owner already, and a second one would keep the body from updating it in place.
     if (op.dtype(i) == DType::kVariant || !WorthSharing(op.dtype(i), op.shape(i))) continue;
@@ -124,7 +129,6 @@ absl::StatusOr<Kernel> While(OpBuilder& op) {
     if (by_condition) loop.shared.push_back(i);
     if (by_condition || programs->each.back()->hands_on(i)) loop.owned.push_back(i);
   }
-  for (int i = 0; i < op.output_count(); ++i) op.Supplied(i, loop.body->input_type(i));
   op.Cost(kTypicalIterations * loop.body->nanoseconds);
   return [loop = std::move(loop)](const Call& call) { return RunLoop(loop, call); };
 }
@@ -140,8 +144,8 @@ absl::StatusOr<size_t> Choose(const Value& selector, bool by_truth, size_t branc
 
 // One Plan for each branch. With a constant `selector` they are all the chosen one's.
 absl::StatusOr<std::vector<PlanPtr>> PlanBranches(Programs programs, const Value* selector,
-                                                  bool by_truth,
-                                                  std::span<const TensorType> types) {
+                                                  bool by_truth, std::span<const TensorType> types,
+                                                  bool fleeting) {
   auto& each = programs.each;
   if (selector != nullptr) {
     ASSIGN_OR_RETURN(const size_t chosen, Choose(*selector, by_truth, each.size()));
@@ -149,7 +153,7 @@ absl::StatusOr<std::vector<PlanPtr>> PlanBranches(Programs programs, const Value
   }
   std::vector<PlanPtr> plans;
   for (const auto& program : each) {
-    ASSIGN_OR_RETURN(plans.emplace_back(), program->PlanFor(types));
+    ASSIGN_OR_RETURN(plans.emplace_back(), program->PlanFor(types, fleeting));
   }
   return plans;
 }
@@ -160,7 +164,7 @@ absl::StatusOr<Kernel> Case(OpBuilder& op) {
   const bool by_truth = op.Bool("by_truth");
   ASSIGN_OR_RETURN(const std::vector<PlanPtr> plans,
                    PlanBranches(*op.attr("programs").As<Programs>(), op.constant(0), by_truth,
-                                InputTypes(op, 1)));
+                                InputTypes(op, 1), op.request().fleeting));
   for (int i = 0; i < op.output_count(); ++i) {
     TensorType type = plans[0]->output_type(i);
     for (const PlanPtr& plan : plans) type = Either(type, plan->output_type(i));
@@ -177,7 +181,7 @@ constexpr OpDef kOps[] = {
     {"_While",
      "inputs: T -> outputs: Tout; T: list(type), Tout: list(type), programs: native(Programs) = "
      "null",
-     While, kHasEffect},
+     While, kHasEffect | kAnyShape},
     {"_Case",
      "selector: any, inputs: T -> outputs: Tout; T: list(type), Tout: list(type), by_truth: b, "
      "programs: native(Programs) = null",
@@ -192,10 +196,10 @@ absl::StatusOr<std::vector<PlanPtr>> NestedPlans(const Node& node) {
   const Programs& programs = *node.attr("programs").As<Programs>();
   std::vector<TensorType> types;
   types.reserve(node.inputs.size());
-  for (const Port& input : node.inputs) types.push_back(input.type());
-  if (node.Is("_While")) return PlanLoop(programs, std::move(types));
+  for (const Port& input : node.inputs) types.push_back(input.type().Unlabelled());
+  if (node.Is("_While")) return PlanLoop(programs, std::move(types), /*fleeting=*/true);
   return PlanBranches(programs, node.inputs[0].constant(), node.attr("by_truth").AsBool(),
-                      std::span(types).subspan(1));
+                      std::span(types).subspan(1), /*fleeting=*/true);
 }
 
 absl::Status RunNested(const Plan& plan, const Call& call, int first_input) {

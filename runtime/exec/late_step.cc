@@ -55,7 +55,7 @@ absl::StatusOr<std::unique_ptr<LateStep::Entry>> LateStep::Prepare(const Node& n
     entry->types[i] = step.inputs[i].type->shape ? *step.inputs[i].type : TypeOf(values[i]);
     inputs[i] = {&entry->types[i], &values[i], node.inputs[i].constant() != nullptr};
   }
-  ASSIGN_OR_RETURN(entry->prepared, PrepareNode(node, inputs, environment, false));
+  ASSIGN_OR_RETURN(entry->prepared, PrepareNode(node, inputs, environment, Purpose::kFleeting));
   for (const int i : entry->prepared.values_read) {
     ASSIGN_OR_RETURN(Value copy, values[i].Copy());
     entry->values.emplace_back(i, std::move(copy));
@@ -78,8 +78,18 @@ absl::Status LateStep::Run(const Node& node, const Step& step, const Call& call,
   }
   std::rotate(entries_.begin(), found, found + 1);
   const Entry& entry = *entries_.front();
-  if (entry.expansion != nullptr) return RunNested(*entry.expansion, call, 0);
-  return RunUnplanned(entry.prepared, call, step.outputs, slots);
+  RETURN_IF_ERROR(entry.expansion != nullptr
+                      ? RunNested(*entry.expansion, call, 0)
+                      : RunUnplanned(entry.prepared, call, step.outputs, slots));
+  // Later steps were prepared for what the op's rule promised.
+  for (size_t i = 0; i < node.types.size(); ++i) {
+    const Value& output = slots[step.outputs[i].slot];
+    if (node.types[i].shape && node.types[i].shape != output.shape()) {
+      return Failure(absl::StatusCode::kInternal, "output ", i, " is ", output.shape(),
+                     " but was planned as ", *node.types[i].shape);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace runnel::internal

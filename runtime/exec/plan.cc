@@ -45,6 +45,13 @@ int64_t BytesOf(const TensorType& type) {
   return type.shape->size() * static_cast<int64_t>(SizeOf(type.dtype));
 }
 
+bool IsUpdatedInPlace(const Node& input) {
+  return std::ranges::any_of(input.readers, [&](const Node* reader) {
+    return reader != nullptr && (reader->flags & kUpdatesInput) != 0 &&
+           reader->inputs[0].node == &input;
+  });
+}
+
 class Planner {
  public:
   Planner(Plan& plan, Handover handover)
@@ -54,11 +61,12 @@ class Planner {
     plan_.slots.resize(plan_.arena_slot() + 1);
     for (int i = 0; i < plan_.input_count(); ++i) {
       Node& input = *plan_.graph.inputs[i];
-      // Only a list gains by being taken over; other inputs stay for the caller to reuse.
-      const bool given = i < handover_.consumable && input.types[0].dtype == DType::kVariant;
+      // Only what is changed in place gains by being taken over; the rest stays for the caller.
+      const bool given = i < handover_.consumable &&
+                         (input.types[0].dtype == DType::kVariant || IsUpdatedInPlace(input));
       const int buffer = AddBuffer({.kind = given ? Buffer::kPooled : Buffer::kFixed, .slot = i});
       views_[input.id] = {{buffer, 0, input.types.data()}};
-      plan_.boundary.push_back({input.types[0], !input.readers.empty()});
+      plan_.boundary.push_back({input.types[0].Unlabelled(), !input.readers.empty()});
     }
     for (const auto& node : plan_.graph.nodes()) {
       if (node->value.has_value()) views_[node->id] = {AddConstant(node->value, node->types[0])};
@@ -67,6 +75,7 @@ class Planner {
     for (int i = 0; i < plan_.output_count(); ++i) AddOutput(i);
 
     const Schedule schedule(jobs_, plan_.environment.pool->threads());
+    JoinBuffers(buffers_);
     plan_.arena_bytes = PlaceBuffers(buffers_, schedule);
     PlanReleases(schedule);
     Assemble(schedule);
@@ -134,6 +143,16 @@ class Planner {
     drafts_[buffer.users.front()].details.allocate.emplace_back(buffer.slot, *view.type);
   }
 
+  // Asks for `part` to be computed `offset` bytes into `whole`, where it would be copied.
+  void Nest(const View& part, const View& whole, int64_t offset) {
+    Buffer& buffer = buffers_[part.buffer];
+    if (!part.whole || buffer.kind != Buffer::kArena || buffer.whole >= 0 ||
+        offset % kAlignment != 0)
+      return;
+    buffer.whole = whole.buffer;
+    buffer.offset = offset;
+  }
+
   // The buffers that an output may take over: whole, of its size, and not also read in another way.
   std::vector<int> Overwritable(const Draft& draft, const Declared& output) const {
     std::vector<int> buffers;
@@ -160,7 +179,9 @@ class Planner {
     for (int i = 0; i < std::ssize(draft.inputs); ++i) {
       if (MayHandOn(node, i) && Shareable(draft.inputs[i])) GiveOwner(draft.inputs[i]);
     }
-    absl::StatusOr<Preparation> prepared = PrepareNode(node, plan_.environment, false);
+    absl::StatusOr<Preparation> prepared = PrepareNode(
+        node, plan_.environment, plan_.fleeting ? Purpose::kFleeting : Purpose::kLasting);
+    plan_.doomed |= !prepared.ok() && !OpBuilder::NeedsValue(prepared.status()) && !node.guard;
     if (!prepared.ok() || prepared->expansion) {
       AddLate(node, std::move(draft));
       return;
@@ -175,7 +196,8 @@ class Planner {
     bool fills = false;
     for (size_t i = 0; i < node.types.size(); ++i) {
       const Declared& output = prepared->outputs[i];
-      const TensorType& type = node.types[i] = output.type;
+      if (output.type.shape || node.types[i].shape) node.types[i] = output.type;
+      const TensorType& type = node.types[i];
       View& view = draft.outputs.emplace_back();
       if (output.kind == Declared::kAlias) {
         const View& input = draft.inputs[output.input];
@@ -189,6 +211,7 @@ class Planner {
       } else {
         view = AddFresh(type, draft);
         buffers_[view.buffer].may_overwrite = Overwritable(draft, output);
+        for (const auto& [input, offset] : output.parts) Nest(draft.inputs[input], view, offset);
         elements += static_cast<double>(type.shape->size());
         fills = true;
       }
@@ -209,10 +232,7 @@ class Planner {
   void AddLate(Node& node, Draft draft) {
     draft.details.late = plan_.late_steps++;
     draft.outputs.push_back(AddPooled(nullptr));
-    for (TensorType& type : node.types) {
-      type = {type.dtype};
-      draft.outputs.push_back(AddPooled(&type));
-    }
+    for (const TensorType& type : node.types) draft.outputs.push_back(AddPooled(&type));
     views_[node.id].assign(draft.outputs.begin() + 1, draft.outputs.end());
     AddStep(std::move(draft), kLateStepNanoseconds, false);
   }
@@ -225,7 +245,8 @@ class Planner {
     const int32_t slot = plan_.input_count() + i;
     Buffer& source = buffers_[view.buffer];
     const bool shared = handover_.shares && source.kind != Buffer::kArena && Shareable(view);
-    plan_.boundary.push_back({port.type(), port.shape() && !IsBoxed(port.dtype()) && !shared});
+    plan_.boundary.push_back(
+        {port.type().Unlabelled(), port.shape() && !IsBoxed(port.dtype()) && !shared});
     const bool redirects =
         plan_.fills_output(i) ? source.kind == Buffer::kArena && source.bytes == BytesOf(*view.type)
                               : source.kind == Buffer::kPooled && supplied_.contains(view.type);
@@ -282,6 +303,8 @@ class Planner {
   Operand OperandOf(const View& view) const {
     if (view.buffer < 0) return {.slot = plan_.arena_slot()};
     const Buffer& buffer = buffers_[view.buffer];
+    if (buffer.kind == Buffer::kPart)
+      return OperandOf({buffer.whole, buffer.offset + view.offset, view.type});
     return {.slot = buffer.slot, .offset = buffer.offset + view.offset, .type = view.type};
   }
 
@@ -330,15 +353,22 @@ Plan::Plan(Environment& session_environment)
 
 Plan::~Plan() = default;
 
+std::shared_ptr<const Plan> Plan::Make(Graph graph, Handover handover, Environment& environment,
+                                       bool fleeting) {
+  auto plan = std::make_shared<Plan>(environment);
+  plan->graph = std::move(graph);
+  plan->fleeting = fleeting;
+  Planner(*plan, handover).Build();
+  return plan;
+}
+
 absl::StatusOr<std::shared_ptr<const Plan>> Plan::Build(const Graph& graph,
                                                         std::span<const TensorType> inputs,
                                                         Handover handover,
                                                         Environment& environment) {
-  auto plan = std::make_shared<Plan>(environment);
-  ASSIGN_OR_RETURN(plan->graph, Specialize(graph, inputs, environment));
-  if (environment.optimize) RETURN_IF_ERROR(OptimizePlan(plan->graph, environment));
-  Planner(*plan, handover).Build();
-  return plan;
+  ASSIGN_OR_RETURN(Graph special, Specialize(graph, inputs, environment));
+  if (environment.optimize) RETURN_IF_ERROR(Tune(special, environment));
+  return Make(std::move(special), handover, environment, /*fleeting=*/false);
 }
 
 }  // namespace runnel::internal

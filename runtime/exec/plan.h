@@ -1,6 +1,7 @@
 #ifndef RUNNEL_RUNTIME_EXEC_PLAN_H_
 #define RUNNEL_RUNTIME_EXEC_PLAN_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -58,7 +59,11 @@ struct Handover {
 // A Frame's slots hold, in this order: the inputs, the outputs, the arena, and then constants and
 // tensors from the block pool.
 struct Plan {
-  // Specialises and optimises `graph`, and plans the result.
+  // Plans a specialised graph as it is. See Plan::fleeting.
+  static std::shared_ptr<const Plan> Make(Graph graph, Handover handover, Environment& environment,
+                                          bool fleeting);
+
+  // Specialises and tunes `graph`, and plans the result.
   static absl::StatusOr<std::shared_ptr<const Plan>> Build(const Graph& graph,
                                                            std::span<const TensorType> inputs,
                                                            Handover handover,
@@ -70,6 +75,7 @@ struct Plan {
   int input_count() const { return static_cast<int>(graph.inputs.size()); }
   int output_count() const { return static_cast<int>(graph.outputs.size()); }
   int arena_slot() const { return input_count() + output_count(); }
+  std::span<const Terminal> inputs() const { return std::span(boundary).first(input_count()); }
   const TensorType& input_type(int i) const { return boundary[i].type; }
   const TensorType& output_type(int i) const { return boundary[input_count() + i].type; }
   bool reads_input(int i) const { return boundary[i].used; }
@@ -93,6 +99,10 @@ struct Plan {
   int late_steps = 0;
   double nanoseconds = 0;  // An estimate, on one core.
   size_t bytes = 0;        // An estimate of what keeping the Plan costs, without packed weights.
+  bool fleeting = false;   // It was bound in haste, for shapes that may never come again.
+  bool doomed = false;     // A step that no guard holds back is sure to fail.
+
+  mutable std::atomic<int64_t> runs = 0;  // Counted while it is fleeting.
 
   // The Frames that no Run is using.
   mutable std::mutex frames_mutex;

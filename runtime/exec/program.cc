@@ -1,7 +1,6 @@
 #include "runtime/exec/program.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "runtime/exec/control_flow.h"
 #include "runtime/exec/pass_through.h"
@@ -10,27 +9,50 @@
 namespace runnel::internal {
 namespace {
 
-// Some dozens of Plans for a large model. Plans share packed weights and own no arena, so losing
-// one costs only the milliseconds of planning it again.
-constexpr size_t kMaxCacheBytes = size_t{8} << 20;
-constexpr size_t kMinCachedPlans = 4;
+// Most models need one, and a decoder one more for its prompt.
+constexpr size_t kMaxGenerals = 8;
 
-size_t Mix(size_t key, const Shape& shape) {
-  constexpr size_t kOddMultiplier = 0x9e3779b97f4a7c15;
-  for (const int64_t size : shape) key = (key + size) * kOddMultiplier;
-  return key + 1;
+// A shape is tuned once its Runs have taken this many times as long as that will. So tuning costs
+// little even if the shape never comes again.
+constexpr double kRunsPerTuning = 100;
+constexpr double kTuningNanosecondsPerNode = 10'000;
+constexpr int64_t kMinRunsBeforeTuning = 8;
+
+int64_t RunsBeforeTuning(const Plan& plan) {
+  const double tuning = kTuningNanosecondsPerNode * static_cast<double>(plan.graph.nodes().size());
+  return kMinRunsBeforeTuning +
+         static_cast<int64_t>(kRunsPerTuning * tuning / (plan.nanoseconds + 1));
+}
+
+// Whether `type` is one of those that `general` stands for.
+bool Admits(const TensorType& general, const TensorType& type) {
+  return Either(general.Unlabelled(), type) == general.Unlabelled();
+}
+
+// What holds for both, unless their ranks differ: then the graphs would differ too.
+TensorType Widen(const TensorType& seen, const TensorType& type) {
+  const TensorType either = Either(seen, type);
+  return either.sizes() ? either : type;
 }
 
 }  // namespace
 
-Program::Program(Graph graph, Handover handover, Environment& environment)
+Program::Program(Graph graph, Handover handover, Environment& environment,
+                 std::span<const PartialShape> declared)
     : graph_(std::move(graph)),
       handover_(handover),
       handed_on_(InputsHandedOn(graph_)),
-      environment_(environment) {}
+      environment_(environment) {
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    seen_.push_back(TensorType::Of(graph_.inputs[i]->types[0].dtype,
+                                   i < declared.size() ? declared[i] : std::nullopt)
+                        .Unlabelled());
+  }
+}
 
 absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, Handover handover,
-                                                       Environment& environment) {
+                                                       Environment& environment,
+                                                       std::span<const PartialShape> declared) {
   if (environment.optimize) RETURN_IF_ERROR(OptimizeProgram(graph, environment));
   for (const auto& node : graph.nodes()) {
     if (node->bodies.empty()) continue;
@@ -46,61 +68,89 @@ absl::StatusOr<std::shared_ptr<Program>> Program::Make(Graph graph, Handover han
     node->bodies.clear();
     node->attrs.Set("programs", Attr::Native(std::move(programs)));
   }
-  return std::make_shared<Program>(std::move(graph), handover, environment);
+  return std::make_shared<Program>(std::move(graph), handover, environment, declared);
 }
 
-Program::PlanPtr Program::Find(size_t key, absl::FunctionRef<bool(const Plan&)> fits) {
-  const std::lock_guard lock(mutex_);
-  for (auto [candidate, end] = index_.equal_range(key); candidate != end; ++candidate) {
-    const Entries::iterator entry = candidate->second;
-    if (!fits(*entry->second)) continue;
-    entries_.splice(entries_.begin(), entries_, entry);
-    return entry->second;
+Program::Generals Program::generals() {
+  const std::lock_guard lock(generals_mutex_);
+  return generals_;
+}
+
+// Null if the inputs fit none of them.
+absl::StatusOr<Program::PlanPtr> Program::BindAny(
+    std::span<const std::shared_ptr<const Graph>> generals, std::span<const TensorType> inputs,
+    bool fleeting) const {
+  for (const auto& general : generals) {
+    const auto type = [](const Node* input) -> const TensorType& { return input->types[0]; };
+    if (!std::ranges::equal(general->inputs, inputs, Admits, type)) continue;
+    ASSIGN_OR_RETURN(std::optional<Graph> bound, Bind(*general, inputs, environment_));
+    if (!bound) continue;
+    if (!fleeting) RETURN_IF_ERROR(Tune(*bound, environment_));
+    PlanPtr plan = Plan::Make(*std::move(bound), handover_, environment_, fleeting);
+    // An error should name the model's own node, and a fused op may refuse what its parts take.
+    if (plan->doomed) return Plan::Build(graph_, inputs, handover_, environment_);
+    return plan;
   }
   return nullptr;
 }
 
-void Program::Insert(size_t key, PlanPtr plan) {
-  Entries evicted;  // Destroyed once the lock is released.
-  const std::lock_guard lock(mutex_);
-  bytes_ += plan->bytes;
-  entries_.emplace_front(key, std::move(plan));
-  index_.emplace(key, entries_.begin());
-  while (bytes_ > kMaxCacheBytes && entries_.size() > kMinCachedPlans) {
-    const auto last = std::prev(entries_.end());
-    auto indexed = index_.equal_range(last->first).first;
-    while (indexed->second != last) ++indexed;
-    index_.erase(indexed);
-    bytes_ -= last->second->bytes;
-    evicted.splice(evicted.end(), entries_, last);
-  }
-}
-
-Program::PlanPtr Program::CachedPlan(absl::FunctionRef<const Value&(int)> input) {
-  const int count = static_cast<int>(graph_.inputs.size());
-  size_t key = 0;
-  for (int i = 0; i < count; ++i) key = Mix(key, input(i).shape());
-  return Find(key, [&](const Plan& plan) {
-    for (int i = 0; i < count; ++i) {
-      const TensorType& type = plan.input_type(i);
-      if (type.dtype != input(i).dtype() || type.shape != input(i).shape()) return false;
+absl::StatusOr<Program::PlanPtr> Program::Rewrite(std::span<const TensorType> inputs,
+                                                  bool fleeting) {
+  std::vector<TensorType> types;
+  for (size_t i = 0; i < inputs.size(); ++i) types.push_back(Widen(seen_[i], inputs[i]));
+  PlanPtr plan;
+  if (environment_.optimize && !std::ranges::equal(types, inputs)) {
+    ASSIGN_OR_RETURN(Graph graph, Generalize(graph_, types, inputs, environment_));
+    RETURN_IF_ERROR(Fuse(graph, environment_));
+    const auto general = std::make_shared<const Graph>(std::move(graph));
+    // Most programs only ever give the first shape.
+    ASSIGN_OR_RETURN(plan, BindAny({&general, 1}, inputs, fleeting && planned_));
+    if (plan != nullptr && !plan->doomed) {
+      const std::lock_guard lock(generals_mutex_);
+      if (generals_.size() == kMaxGenerals) generals_.erase(generals_.begin());
+      generals_.push_back(general);
     }
-    return true;
-  });
+  }
+  if (plan == nullptr) {
+    ASSIGN_OR_RETURN(plan, Plan::Build(graph_, inputs, handover_, environment_));
+  }
+  if (!plan->doomed) {
+    seen_ = std::move(types);
+    planned_ = true;
+  }
+  return plan;
 }
 
-absl::StatusOr<Program::PlanPtr> Program::PlanFor(std::span<const TensorType> inputs) {
-  size_t key = 0;
-  for (const TensorType& type : inputs) key = Mix(key, type.shape.value_or(Shape{-1}));
-  const auto fits = [&](const Plan& plan) {
-    return std::ranges::equal(plan.graph.inputs, inputs, {}, [](Node* in) { return in->types[0]; });
+absl::StatusOr<Program::PlanPtr> Program::PlanFor(std::span<const TensorType> inputs,
+                                                  bool fleeting) {
+  const auto cached = [&] {
+    const PlanPtr plan = cache_.Find(inputs);
+    return plan != nullptr && (fleeting || !plan->fleeting) ? plan : nullptr;
   };
-  if (PlanPtr plan = Find(key, fits)) return plan;
-  const std::lock_guard lock(build_mutex_);
-  if (PlanPtr plan = Find(key, fits)) return plan;
-  ASSIGN_OR_RETURN(PlanPtr plan, Plan::Build(graph_, inputs, handover_, environment_));
-  Insert(key, plan);
+  if (PlanPtr plan = cached()) return plan;
+  const Generals tried = generals();
+  ASSIGN_OR_RETURN(PlanPtr plan, BindAny(tried, inputs, fleeting));
+  std::unique_lock lock(rewrite_mutex_, std::defer_lock);
+  if (plan == nullptr) {
+    lock.lock();
+    if (PlanPtr meanwhile = cached()) return meanwhile;
+    if (const Generals now = generals(); now != tried) {
+      ASSIGN_OR_RETURN(plan, BindAny(now, inputs, fleeting));
+    }
+  }
+  if (plan == nullptr) {
+    ASSIGN_OR_RETURN(plan, Rewrite(inputs, fleeting));
+  }
+  cache_.Insert(plan);
   return plan;
+}
+
+Program::PlanPtr Program::PlanForRun(absl::FunctionRef<const Value&(int)> input) {
+  PlanPtr plan = cache_.Find(static_cast<int>(graph_.inputs.size()), input);
+  if (plan == nullptr || !plan->fleeting || ++plan->runs != RunsBeforeTuning(*plan)) return plan;
+  std::vector<TensorType> types;
+  for (const Terminal& terminal : plan->inputs()) types.push_back(terminal.type);
+  return PlanFor(types, /*fleeting=*/false).value_or(plan);
 }
 
 }  // namespace runnel::internal

@@ -10,6 +10,7 @@ runnel_library(
         ["*.h"],
         exclude = ["chain.h"],
     ),
+    implementation_deps = ["//core:cpu"],
     precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",
@@ -18,6 +19,7 @@ runnel_library(
     deps = [
         "//kernels:environment",
         "//kernels:registry",
+        "//runtime/shapes",
     ],
 )
 

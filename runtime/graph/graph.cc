@@ -147,14 +147,32 @@ void Graph::Tidy() {
           [&](Node* node) { ordered.push_back(std::move(nodes_[node->id])); });
   }
   nodes_ = std::move(ordered);
+  anchors_.clear();
 
   for (size_t id = 0; id < nodes_.size(); ++id) {
     Node& node = *nodes_[id];
     node.id = static_cast<int>(id);
     node.readers.clear();
+    NoteAnchors(node);
     for (size_t i = 0; Node* source = Source(node, i); ++i) source->readers.push_back(&node);
   }
   for (const Port& output : outputs) output.node->readers.push_back(nullptr);
+}
+
+Anchor Graph::AnchorOf(int symbol) const {
+  return symbol < std::ssize(anchors_) ? anchors_[symbol] : Anchor();
+}
+
+void Graph::NoteAnchors(Node& node) {
+  for (int i = 0; symbols != nullptr && i < std::ssize(node.types); ++i) {
+    const PartialShape& labels = node.types[i].partial;
+    for (int axis = 0; labels && axis < labels->rank(); ++axis) {
+      const std::optional<int> symbol = symbols->SymbolOf((*labels)[axis]);
+      if (!symbol || AnchorOf(*symbol).port) continue;
+      if (*symbol >= std::ssize(anchors_)) anchors_.resize(*symbol + 1);
+      anchors_[*symbol] = {node.output(i), axis};
+    }
+  }
 }
 
 uint32_t Graph::StateFlags() const {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "kernels/registry.h"
+#include "runtime/shapes/symbols.h"
 
 namespace runnel::internal {
 
@@ -84,6 +85,12 @@ inline const Value* Port::constant() const {
 // `status` as: node "name" (label): message.
 absl::Status AtNode(const absl::Status& status, std::string_view name, std::string_view label);
 
+// A dimension whose size is a symbol, and from which a Run can learn that symbol's value.
+struct Anchor {
+  Port port;
+  int axis = 0;
+};
+
 class Graph {
  public:
   Port AddInput(TensorType type, std::string name = {});
@@ -124,14 +131,22 @@ class Graph {
   // For a pass that adds nodes as it goes.
   std::vector<Node*> Snapshot() const;
 
+  // The first place where `symbol` stands, as of the last Tidy() and NoteAnchors(), if any.
+  Anchor AnchorOf(int symbol) const;
+  void NoteAnchors(Node& node);
+
   std::vector<Node*> inputs;
   std::vector<Port> outputs;
+
+  // What the labels in the types stand for. If null, each shape is known wholly or not at all.
+  std::unique_ptr<Symbols> symbols;
 
  private:
   void ApplyReplacements();
 
   std::vector<std::unique_ptr<Node>> nodes_;
   std::vector<std::pair<Port, Port>> replacements_;
+  std::vector<Anchor> anchors_;  // By symbol.
   bool edited_ = false;
 };
 

@@ -1,6 +1,9 @@
 #include "runtime/graph/rewrite.h"
 
+#include <algorithm>
+
 #include "runtime/graph/prepare.h"
+#include "runtime/graph/sizes.h"
 
 namespace runnel::internal {
 
@@ -8,16 +11,19 @@ Builder::Builder(Graph& graph, Environment& environment, Node& root)
     : graph_(graph),
       environment_(environment),
       root_(root),
-      origin_{.name = root.name, .label = root.label, .guard = root.guard} {}
+      origin_{.name = root.name, .label = root.label, .guard = root.guard},
+      first_added_(static_cast<int>(graph.nodes().size())) {}
 
 Port Builder::Derive(absl::StatusOr<Node*> added) {
   status_.Update(added.status());
   if (!status_.ok()) return {};
   Node& node = **added;
-  const absl::StatusOr<Preparation> prepared = PrepareNode(node, environment_, true);
+  const absl::StatusOr<Preparation> prepared = PrepareNode(node, environment_, Purpose::kShapes);
   if (prepared.ok()) {
     if (!prepared->expansion) AdoptTypes(node, *prepared);
-  } else if (root_.output().shape() && !OpBuilder::NeedsValue(prepared.status())) {
+  } else if (OpBuilder::NeedsValue(prepared.status())) {
+    if (graph_.symbols != nullptr) AdoptSizes(graph_, node, Infer(graph_, node));
+  } else if (root_.output().shape()) {
     status_ = AtNode(prepared.status(), node.name, node.label);
     return {};
   }
@@ -25,7 +31,7 @@ Port Builder::Derive(absl::StatusOr<Node*> added) {
 }
 
 Port Builder::Add(std::string_view op, std::vector<Port> inputs, Attrs attrs) {
-  if (!status_.ok()) return {};
+  if (!status_.ok() || std::ranges::count(inputs, Port()) > 0) return {};
   return Derive(graph_.Add(op, std::move(inputs), std::move(attrs), origin_));
 }
 
@@ -47,21 +53,43 @@ Port Builder::Floats(const std::vector<float>& values) {
 }
 
 Port Builder::Reshape(Port x, const Shape& shape) {
-  if (!x || x.shape() == shape) return x;
-  return Add("Reshape", {x, Constant(Value::Of({shape.rank()}, shape.dims()))});
+  if (!x || x.sizes() == shape) return x;
+  if ((x.node->flags & kReshapes) != 0) return Reshape(x.node->inputs[0], shape);
+  const TensorType type = TensorType::Of(x.dtype(), shape);
+  const auto unknown = std::ranges::count_if(shape, [](int64_t size) { return size < 0; });
+  const Port sizes = unknown == 0 || (unknown == 1 && std::ranges::count(shape, 0) == 0)
+                         ? Constant(Value::Of({shape.rank()}, type.Unlabelled().sizes()->dims()))
+                         : AddSizes(graph_, graph_.symbols->Read(shape),
+                                    {DType::kInt64, Shape{shape.rank()}}, origin_, root_.id);
+  const Port reshaped = Add("Reshape", {x, sizes});
+  if (reshaped && unknown > 0) {
+    reshaped.node->types[0] = type;
+    reshaped.node->flags |= kReshapes;
+  }
+  return reshaped;
+}
+
+Port Builder::ShapedLike(Port added, Port old) {
+  if (!added || added.type() == old.type()) return added;
+  if (!MayAgree(added.type(), old.type())) {
+    status_.Update(
+        AtNode(Invalid("it makes ", added.type().ToString(), " of ", old.type().ToString()),
+               root_.name, root_.label));
+    return {};
+  }
+  if (added.node->id < first_added_ || (added.shape() && !old.sizes()) ||
+      (old.shape() && !added.sizes()))
+    return {};
+  added.node->types[added.index] = old.type();
+  if (!old.sizes()) added.node->flags &= ~kReshapes;
+  return added;
 }
 
 absl::Status Builder::Replace(Port with) {
+  with = ShapedLike(with, root_.output());
   if (!status_.ok())
     return Failure(absl::StatusCode::kInternal, "a rewrite is wrong: ", status_.message());
-  const Port old = root_.output();
-  if (!with || with.shape().has_value() != old.shape().has_value()) return absl::OkStatus();
-  if (with.type() != old.type()) {
-    return AtNode(Failure(absl::StatusCode::kInternal, "a rewrite makes ", with.type().ToString(),
-                          " of ", old.type().ToString()),
-                  root_.name, root_.label);
-  }
-  graph_.Replace(old, with);
+  if (with) graph_.Replace(root_.output(), with);
   return absl::OkStatus();
 }
 

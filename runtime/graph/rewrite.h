@@ -16,8 +16,8 @@
 
 namespace runnel::internal {
 
-// Builds what takes the place of the first output of `root`, under its guard and in its name. After
-// a failure each function returns no Port, and Replace() reports it.
+// Builds what takes the place of the first output of `root`, under its guard and in its name. Given
+// no Port, or after a failure, each function returns no Port. Replace() reports the failure.
 class Builder {
  public:
   Builder(Graph& graph, Environment& environment, Node& root);
@@ -39,12 +39,19 @@ class Builder {
   Port AddNested(std::string_view op, std::vector<Port> inputs, Attrs attrs, Graph body);
   Port Constant(Value value) { return graph_.AddConstant(std::move(value)); }
   Port Floats(const std::vector<float>& values);
+
+  // `shape` may have labels. Then there is no Port if the root could not learn their sizes.
   Port Reshape(Port x, const Shape& shape);
+
+  // Says that `added`, which this Builder made, has the shape of `old`. A rule may know less than
+  // the graph does, and gives labels of its own. No Port if the two are sure to differ.
+  Port ShapedLike(Port added, Port old);
 
   const absl::Status& status() const { return status_; }
 
-  // Takes effect at the next Graph::Tidy(). Does nothing if `with` is no Port, or if only one of
-  // the two has a known shape: then the root fails, and should go on to. Another type is an error.
+  // Takes effect at the next Graph::Tidy(). Does nothing if `with` is no Port, or if one of the two
+  // has a known shape and the other none at all: then the root fails, and should go on to. Another
+  // type is an error.
   absl::Status Replace(Port with);
 
  private:
@@ -54,6 +61,7 @@ class Builder {
   Environment& environment_;
   Node& root_;
   Node origin_;
+  const int first_added_;  // The id of the first node that is this Builder's.
   absl::Status status_;
 };
 

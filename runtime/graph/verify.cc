@@ -39,22 +39,48 @@ absl::Status CheckSignature(const Node& node) {
   return absl::OkStatus();
 }
 
+absl::Status Contradiction(const Node& node, size_t output, const TensorType& derived) {
+  return Invalid("output ", output, " claims ", node.types[output].ToString(), " but is ",
+                 derived.ToString());
+}
+
+// What rests on an example or on a condition cannot be derived again, but may not be contradicted.
+absl::Status CheckByRule(const Graph& graph, const Node& node) {
+  const Inference inference = Infer(graph, node);
+  for (size_t i = 0; i < node.types.size(); ++i) {
+    if (!inference.output(i)) continue;
+    Shape sizes;
+    for (const Size& size : *inference.output(i)) sizes.Append(size.constant().value_or(-1));
+    const TensorType derived{.dtype = node.types[i].dtype, .partial = sizes};
+    if (!MayAgree(node.types[i], derived)) return Contradiction(node, i, derived);
+  }
+  return absl::OkStatus();
+}
+
 // A node may know less of its outputs than its function does, but nothing else.
-absl::Status CheckTypes(const Node& node, Environment& environment) {
+absl::Status CheckTypes(const Graph& graph, const Node& node, Environment& environment) {
   const bool reshapes = (node.flags & kReshapes) != 0;
   const auto claims = [](const TensorType& type) { return type != TensorType{type.dtype}; };
   if (!reshapes && std::ranges::none_of(node.types, claims)) return absl::OkStatus();
-  const absl::StatusOr<Preparation> prepared = PrepareNode(node, environment, true);
+  const bool symbolic = graph.symbols != nullptr;
+  if (symbolic && (node.flags & kNeverFold) != 0 && node.bodies.empty()) return absl::OkStatus();
+  const absl::StatusOr<Preparation> prepared = PrepareNode(node, environment, Purpose::kShapes);
   if (!prepared.ok() && !OpBuilder::NeedsValue(prepared.status())) return prepared.status();
-  if (!prepared.ok() || prepared->expansion)
-    return Invalid("it claims a shape that its op does not give");
-  if (reshapes && !OnlyReshapes(node, *prepared)) return Invalid("it claims to be a reshape");
+  if (!prepared.ok() || prepared->expansion) {
+    return symbolic ? CheckByRule(graph, node)
+                    : Invalid("it claims a shape that its op does not give");
+  }
+  const auto empty = [](const TensorType& type) { return type.shape && type.shape->size() == 0; };
+  if (reshapes && !OnlyReshapes(node, *prepared) &&
+      !(empty(node.inputs[0].type()) && empty(prepared->outputs[0].type)))
+    return Invalid("it claims to be a reshape");
   for (size_t i = 0; i < node.types.size(); ++i) {
     const TensorType& derived = prepared->outputs[i].type;
-    if (claims(node.types[i]) && node.types[i] != derived) {
-      return Invalid("output ", i, " claims ", node.types[i].ToString(), " but is ",
-                     derived.ToString());
-    }
+    const bool fits =
+        symbolic && !(derived.shape && node.types[i].shape && node.types[i].list)
+            ? MayAgree({.dtype = derived.dtype, .partial = derived.sizes()}, node.types[i])
+            : !claims(node.types[i]) || node.types[i] == derived;
+    if (!fits) return Contradiction(node, i, derived);
   }
   return absl::OkStatus();
 }
@@ -111,7 +137,7 @@ class Verifier {
     if (node.op == nullptr) return absl::OkStatus();
     RETURN_IF_ERROR(CheckSignature(node));
     for (const auto& body : node.bodies) RETURN_IF_ERROR(CheckBody(node, *body, environment_));
-    return CheckTypes(node, environment_);
+    return CheckTypes(graph_, node, environment_);
   }
 
   const Graph& graph_;

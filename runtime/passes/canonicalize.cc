@@ -6,8 +6,9 @@
 //   Pow(x, 3)                                   =>   Square(x) * x
 //   Sum(x) / <the number of terms>              =>   Mean(x)
 //   e / Sum(e)  with  e = Exp(x - Max(x))       =>   Softmax(x)
-//   0.5 * x * (1 + Erf(x / sqrt(2)))            =>   _Gelu(x), or _GeluTanh(x) for the
-//   approximation Relu(x) - a * Relu(-x)                      =>   _PRelu(x, a)
+//   Softmax(x + 1e-9)                           =>   Softmax(x)
+//   0.5 * x * (1 + Erf(x / sqrt(2)))            =>   _Gelu(x), and likewise _GeluTanh(x)
+//   Relu(x) - a * Relu(-x)                      =>   _PRelu(x, a)
 
 #include <algorithm>
 #include <cmath>
@@ -101,6 +102,21 @@ void Powers(Rules& rules) {
   });
 }
 
+// How many numbers go into each result of a reduction, if that is known and not zero.
+std::optional<int64_t> TermsOf(const Node& reduction) {
+  const std::optional<Dims> axes = ConstantInts(reduction.inputs[1]);
+  const PartialShape& sizes = reduction.inputs[0].sizes();
+  if (!axes || !sizes || !reduction.types[0].sizes()) return std::nullopt;
+  Shape reduced;
+  for (int axis = 0; axis < sizes->rank(); ++axis) {
+    if (std::ranges::count(*axes, axis) + std::ranges::count(*axes, axis - sizes->rank()) > 0)
+      reduced.Append((*sizes)[axis]);
+  }
+  return CheckShape(DType::kFloat32, reduced).ok() && reduced.size() > 0
+             ? std::optional(reduced.size())
+             : std::nullopt;
+}
+
 void Mean(Rules& rules) {
   const Pattern x;
   const Pattern axes;
@@ -108,9 +124,9 @@ void Mean(Rules& rules) {
   const Pattern divisor = Scalar();
   const Pattern factor = Scalar();
   rules.Apply(sum / divisor | sum * factor, [&](Rewriter& m) {
-    if (!m[sum].shape() || m[x].shape()->size() == 0) return Port();
-    const int64_t terms = m[x].shape()->size() / m[sum].shape()->size();
-    const auto count = static_cast<float>(terms);
+    const std::optional<int64_t> terms = TermsOf(*m[sum].node);
+    if (!terms) return Port();
+    const auto count = static_cast<float>(*terms);
     if (m[divisor] ? ConstantFloat(m[divisor]) != count : ConstantFloat(m[factor]) != 1 / count)
       return Port();
     m.Label("Mean");
@@ -122,7 +138,7 @@ void Mean(Rules& rules) {
 bool ReducesRows(Port reduced) {
   const Node& node = *reduced.node;
   const std::optional<Dims> axes = ConstantInts(node.inputs[1]);
-  const std::optional<Shape>& shape = node.inputs[0].shape();
+  const PartialShape& shape = node.inputs[0].sizes();
   return node.attr("keep_dims").AsBool() && axes && axes->size() == 1 &&
          (axes->front() == -1 || (shape && axes->front() == shape->rank() - 1));
 }
@@ -131,6 +147,10 @@ void Softmax(Rules& rules) {
   const Pattern x;
   const Pattern powers = Is("Exp", {x - Is("Max", {x, Pattern()}).Where(ReducesRows)});
   rules.Become(powers / Is("Sum", {powers, Pattern()}).Where(ReducesRows), "Softmax", x);
+  // transformers adds 1e-9. A large number would round the scores away, and so has to stay.
+  const Pattern small =
+      Scalar().Where([](Port port) { return std::abs(*ConstantFloat(port)) <= 1; });
+  rules.Become(Is("Softmax", {x + small}), "Softmax", x);
 }
 
 void Gelu(Rules& rules) {
@@ -168,7 +188,12 @@ void PRelu(Rules& rules) {
   const Pattern chosen =
       (Is("Select|SelectV2", {Is("Greater|GreaterEqual", {x, 0.0F}), x, slope * x}) |
        Is("Select|SelectV2", {Is("Less|LessEqual", {x, 0.0F}), slope * x, x}))
-          .Where([](Port port) { return port.node->Is("SelectV2") || port.shape(); });
+          .Where([](Port port) {
+            const auto whole = [&](Port input) {
+              return input.sizes() && input.sizes() == port.sizes();
+            };
+            return port.node->Is("SelectV2") || std::ranges::all_of(port.node->inputs, whole);
+          });
   const Pattern gentle = slope.Where(
       [](Port port) { return ConstantFloat(port) > 0.0F && ConstantFloat(port) <= 1.0F; });
   rules.Apply(sum | chosen | Is("Maximum", {x, gentle * x}), [&](Rewriter& m) {

@@ -43,10 +43,10 @@ bool IsNonNegative(const Node& node) {
 // negative.
 bool PadsLikeZeros(const Node& pool, const Node& pad, const Dims& pads) {
   const std::vector<int64_t>& window = pool.attr("ksize").AsInts();
-  const std::optional<Shape>& image = pad.inputs[0].shape();
-  return IsNonNegative(*pad.inputs[0].node) && image && image->size() > 0 &&
-         window.size() == kRank && window[3] == 1 && std::max(pads[0], pads[1]) < window[1] &&
-         std::max(pads[2], pads[3]) < window[2];
+  const PartialShape& image = pad.inputs[0].sizes();
+  return IsNonNegative(*pad.inputs[0].node) && image && image->rank() == kRank && (*image)[1] > 0 &&
+         (*image)[2] > 0 && window.size() == kRank && window[3] == 1 &&
+         std::max(pads[0], pads[1]) < window[1] && std::max(pads[2], pads[3]) < window[2];
 }
 
 // A float32, channels-last op with no padding of its own.

@@ -1,5 +1,4 @@
-// A matrix product reads and writes through strides instead of through Transposes. This is what
-// splits the heads of attention and joins them again.
+// A matrix product reads and writes through strides instead of through Transposes.
 //
 //   Transpose(BatchMatMul(Transpose(a), Transpose(b)))   =>   BatchMatMul(a, b)
 
@@ -12,26 +11,10 @@
 namespace runnel::internal {
 namespace {
 
-// Of a Transpose whose shape is known.
-Dims PermutationOf(Port transposed) {
-  Dims permutation = *ConstantInts(transposed.node->inputs[1]);
-  const int64_t rank = std::ssize(permutation);
-  for (int64_t& axis : permutation) axis = (axis + rank) % rank;
-  return permutation;
-}
-
-// A Transpose that really moves elements.
-Pattern Transposed(const Pattern& x, bool keeping_last) {
-  return Is("Transpose", {x, Pattern()}).Where([keeping_last](Port port) {
-    return port.shape() && (port.node->flags & kReshapes) == 0 && port.shape()->rank() > 1 &&
-           (!keeping_last || PermutationOf(port).back() == port.shape()->rank() - 1);
-  });
-}
-
 // A product that does not permute its `part` yet.
-Pattern Product(std::vector<Pattern> inputs, Dims Transposes::* part) {
+Pattern Unpermuted(std::vector<Pattern> inputs, Dims Transposes::* part) {
   return Is("MatMul|BatchMatMul|BatchMatMulV2", std::move(inputs)).Where([part](Port port) {
-    return IsTunedMatMul(*port.node) && port.shape() &&
+    return IsTunedMatMul(*port.node) && port.sizes() &&
            (Transposes::Of(port.node->attr("transposes")).*part).empty();
   });
 }
@@ -47,7 +30,7 @@ Port AddPermuting(Builder& builder, const Node& product, std::vector<Port> input
 absl::Status FoldResults(Graph& graph, Environment& environment) {
   // With shared weights, one tall product and a Transpose beat many short products.
   const Pattern varying = Pattern().Where([](Port port) { return port.constant() == nullptr; });
-  const Pattern product = Product({Pattern(), varying}, &Transposes::result).Unshared();
+  const Pattern product = Unpermuted({Pattern(), varying}, &Transposes::result).Unshared();
   return Rewrite(graph, environment, Transposed(product, true), [&](Rewriter& m) {
     const Node& node = *m[product].node;
     return AddPermuting(m, node, node.inputs, &Transposes::result, m.root().output());
@@ -60,7 +43,7 @@ absl::Status FoldOperands(Graph& graph, Environment& environment, int index) {
   const Pattern transposed = Transposed(x, /*keeping_last=*/index == 0);
   std::vector<Pattern> operands = {Pattern(), Pattern(), Pattern::Rest()};
   operands[index] = transposed;
-  return Rewrite(graph, environment, Product(operands, part), [&](Rewriter& m) {
+  return Rewrite(graph, environment, Unpermuted(operands, part), [&](Rewriter& m) {
     std::vector<Port> inputs = m.root().inputs;
     inputs[index] = m[x];
     return AddPermuting(m, m.root(), std::move(inputs), part, m[transposed]);

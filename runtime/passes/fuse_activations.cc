@@ -34,7 +34,7 @@ std::shared_ptr<const Activation> ActivationOf(const Node& map, Port x, int64_t 
   return std::make_shared<Activation>(program, std::move(inputs), channels);
 }
 
-absl::Status Fuse(Graph& graph, Environment& environment, Node& head) {
+absl::Status FuseInto(Graph& graph, Environment& environment, Node& head) {
   const PartialShape& sizes = head.output().sizes();
   Fusion fusion = Fusion::Of(head.attr("fusion"));
   if (!sizes || sizes->back() <= 0 || fusion.activation != nullptr) return absl::OkStatus();
@@ -49,8 +49,10 @@ absl::Status Fuse(Graph& graph, Environment& environment, Node& head) {
   Builder builder(graph, environment, *map);
   builder.NameAfter(head);
   builder.Label(absl::StrCat(head.label, "+", map->label));
-  const Port fused = builder.AddLike(
-      head, head.inputs, {{"fusion", Attr::Native(std::make_shared<Fusion>(std::move(fusion)))}});
+  const Port fused = builder.ShapedLike(
+      builder.AddLike(head, head.inputs,
+                      {{"fusion", Attr::Native(std::make_shared<Fusion>(std::move(fusion)))}}),
+      head.output());
   return builder.Replace(tail == &head ? fused : builder.Reshape(fused, *tail->output().sizes()));
 }
 
@@ -59,7 +61,7 @@ absl::Status Fuse(Graph& graph, Environment& environment, Node& head) {
 absl::Status FuseActivations(Graph& graph, Environment& environment) {
   for (Node* node : graph.Snapshot()) {
     if (IsTunedMatMul(*node) || IsTunedConvolution(*node))
-      RETURN_IF_ERROR(Fuse(graph, environment, *node));
+      RETURN_IF_ERROR(FuseInto(graph, environment, *node));
   }
   return absl::OkStatus();
 }

@@ -24,8 +24,8 @@ bool HasVectorForm(const Node& node) {
   if (node.IsAnyOf({"Equal", "NotEqual"}) && !node.attr("incompatible_shape_error").AsBool())
     return false;
   // Known inputs and an unknown result mean that the op fails, which it should do in its own name.
-  const auto known = [](Port input) { return input.shape().has_value(); };
-  return node.types[0].shape || !std::ranges::all_of(node.inputs, known);
+  const auto known = [](Port input) { return input.sizes().has_value(); };
+  return node.types[0].sizes() || !std::ranges::all_of(node.inputs, known);
 }
 
 uint8_t FunctionOf(const Node& node) {
@@ -35,7 +35,7 @@ uint8_t FunctionOf(const Node& node) {
 // Whether the comparison `mask` is sure to have the shape of the result of `select`. Before shapes
 // are known, that is so if it compares a branch with a scalar, as PReLU does.
 bool Covers(const Node& mask, const Node& select) {
-  if (select.types[0].shape) return mask.types[0].shape == select.types[0].shape;
+  if (select.types[0].sizes()) return mask.types[0].sizes() == select.types[0].sizes();
   const auto compares = [&](Port branch, Port scalar) {
     return (branch == select.inputs[1] || branch == select.inputs[2]) && scalar.shape() == Shape();
   };
@@ -69,7 +69,8 @@ std::vector<Group> FindGroups(const Graph& graph) {
     };
     const int extra_inputs = mask != nullptr ? 3 : static_cast<int>(node->inputs.size()) - 1;
     int joined = reader_group(node->readers[0]);
-    if (joined < 0 || groups[joined].members[0]->types[0] != node->types[0] ||
+    if (joined < 0 ||
+        groups[joined].members[0]->types[0].Unlabelled() != node->types[0].Unlabelled() ||
         groups[joined].members[0]->guard != node->guard ||
         !std::ranges::all_of(
             node->readers, [&](const Node* reader) { return reader_group(reader) == joined; }) ||
@@ -86,7 +87,7 @@ std::vector<Group> FindGroups(const Graph& graph) {
   return groups;
 }
 
-absl::Status Fuse(Graph& graph, Environment& environment, const Group& group) {
+absl::Status FuseGroup(Graph& graph, Environment& environment, const Group& group) {
   // Registers for the inputs come first, so find all the operands before numbering any result.
   const std::vector<Node*> members(group.members.rbegin(), group.members.rend());
   std::vector<Port> inputs;
@@ -117,7 +118,8 @@ absl::Status Fuse(Graph& graph, Environment& environment, const Group& group) {
     if (spare.empty()) spare.push_back(output + ++program->temporaries);
     registers[members[i]->output()] = spare.back();
     program->code.push_back({FunctionOf(*members[i]), spare.back(), read[0], read[1], read[2]});
-    program->strict[i] = members[i]->Is("Select") && !members[i]->types[0].shape;
+    program->strict[i] = members[i]->Is("Select") &&
+                         (!operands[1].sizes() || operands[1].sizes() != operands[2].sizes());
     spare.pop_back();
     if (i == 0 || members[i]->name != members[i - 1]->name)
       absl::StrAppend(&label, i > 0 ? "+" : "", members[i]->label);
@@ -131,7 +133,8 @@ absl::Status Fuse(Graph& graph, Environment& environment, const Group& group) {
 }  // namespace
 
 absl::Status FuseElementwise(Graph& graph, Environment& environment) {
-  for (const Group& group : FindGroups(graph)) RETURN_IF_ERROR(Fuse(graph, environment, group));
+  for (const Group& group : FindGroups(graph))
+    RETURN_IF_ERROR(FuseGroup(graph, environment, group));
   return absl::OkStatus();
 }
 

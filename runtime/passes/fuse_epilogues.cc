@@ -19,7 +19,7 @@ using Columns = std::vector<float>;
 // The output's shape if known, and otherwise what its constant weights tell: the number of
 // channels, after as many ones as it is sure to have dimensions.
 std::optional<Shape> ShapeForBroadcasting(const Node& node) {
-  if (node.types[0].shape) return node.types[0].shape;
+  if (node.types[0].sizes()) return node.types[0].sizes();
   const Value* weights = node.inputs[1].constant();
   if (weights == nullptr || weights->shape().rank() < 2) return std::nullopt;
   const Shape& sizes = weights->shape();
@@ -47,7 +47,7 @@ class Chain {
     for (Node* tail = &head_; Node* reader = tail->only_reader(); tail = reader) {
       if (taken[reader->id] || reader->guard != head_.guard || !IsFloatOp(*reader)) break;
       if ((reader->flags & kReshapes) != 0) {
-        shape_ = *reader->types[0].shape;
+        shape_ = *reader->types[0].sizes();
         continue;
       }
       if (!Absorb(*reader, tail->output())) break;
@@ -63,10 +63,12 @@ class Chain {
     builder.NameAfter(head_);
     builder.Label(label_);
     std::vector<Port> inputs = head_.inputs;
-    if (addend_) inputs.push_back(builder.Reshape(addend_, *head_.types[0].shape));
-    const Port fused = builder.AddLike(
-        head_, std::move(inputs), {{"fusion", Attr::Native(std::make_shared<Fusion>(fusion_))}});
-    return last_->types[0].shape ? builder.Reshape(fused, *last_->types[0].shape) : fused;
+    if (addend_) inputs.push_back(builder.Reshape(addend_, *head_.types[0].sizes()));
+    const Port fused = builder.ShapedLike(
+        builder.AddLike(head_, std::move(inputs),
+                        {{"fusion", Attr::Native(std::make_shared<Fusion>(fusion_))}}),
+        head_.output());
+    return last_->types[0].sizes() ? builder.Reshape(fused, *last_->types[0].sizes()) : fused;
   }
 
  private:
@@ -154,7 +156,7 @@ class Chain {
   }
 
   bool Addend(Port x, Port other) {
-    if (fusion_.closed() || has_addend() || !x.shape() || x.shape() != other.shape() ||
+    if (fusion_.closed() || has_addend() || !x.sizes() || x.sizes() != other.sizes() ||
         head_.Is("DepthwiseConv2dNative"))
       return false;
     if (IsTunedMatMul(head_) && !Transposes::Of(head_.attr("transposes")).result.empty())
@@ -188,7 +190,7 @@ absl::Status FuseEpilogues(Graph& graph, Environment& environment) {
   for (Node* head : graph.Snapshot()) {
     if (!IsTunedMatMul(*head) && !IsTunedConvolution(*head)) continue;
     const std::optional<Shape> shape = ShapeForBroadcasting(*head);
-    if (!shape || shape->size() == 0) continue;
+    if (!shape || IsEmpty(*shape) || shape->back() < 0) continue;
     Chain chain(graph, *head, *shape);
     Node& last = chain.Grow(taken);
     if (&last == head) continue;

@@ -5,7 +5,8 @@
 //
 // Libraries arrange the arithmetic in many ways, and Keras goes through FusedBatchNorm. So instead
 // of matching trees, the pass tracks what each tensor after a Mean is as a polynomial in x, m and
-// r, and replaces any that comes out as a (x - m) r + b.
+// r, and replaces any that comes out as a (x - m) r + b. An RMS norm is the same with the
+// mean of the squares for a variance, and comes out as a x r + b.
 
 #include <algorithm>
 #include <array>
@@ -32,9 +33,10 @@ struct Form {
   Port x;
   int64_t columns = 0;
   std::optional<float> epsilon = std::nullopt;  // Once the variance is involved.
+  bool centered = true;  // The variance is about the mean, and not about zero.
   std::array<Coefficients, kTerms> terms = {};
 
-  Form With(Kind other) const { return {other, x, columns, epsilon}; }
+  Form With(Kind other) const { return {other, x, columns, epsilon, centered}; }
   Form Only(int term, Coefficients coefficients = {}) const {
     Form form = With(kPolynomial);
     form.terms[term] = coefficients.empty() ? Coefficients(columns, 1) : std::move(coefficients);
@@ -79,18 +81,29 @@ bool IsLayerNorm(const Form& form) {
   const auto& terms = form.terms;
   return terms[kX].empty() && terms[kMean].empty() && terms[kR].empty() &&
          !terms[kR + kX].empty() &&
-         std::ranges::equal(terms[kR + kX], terms[kR + kMean],
-                            [](float a, float b) { return a == -b; });
+         (form.centered ? std::ranges::equal(terms[kR + kX], terms[kR + kMean],
+                                             [](float a, float b) { return a == -b; })
+                        : terms[kR + kMean].empty());
+}
+
+// The constant that `port` is, or the scalar that fills it: Keras makes ones and zeros for each
+// row.
+Port ConstantBehind(Port port) {
+  const Node& source = *BeforeReshapes(port).node;
+  if (source.Is("Fill") && ConstantFloat(source.inputs[1])) return source.inputs[1];
+  return port.constant() != nullptr ? port : Port();
 }
 
 class Tracker {
  public:
+  explicit Tracker(const Graph& graph) : graph_(graph) {}
+
   // Takes the nodes in order, and forgets a Form once its last reader has been.
   std::shared_ptr<const Form> Track(const Node& node) {
     std::shared_ptr<const Form> form;
     if ((node.flags & kReshapes) != 0) {
       if (Find(node.inputs[0]) != nullptr) form = forms_.at(node.inputs[0].node);
-    } else if (IsFloatOp(node) && node.types[0].shape) {
+    } else if (IsFloatOp(node) && node.types[0].sizes()) {
       if (std::optional<Form> own = FormOf(node)) form = std::make_shared<Form>(*std::move(own));
     }
     for (const Port& input : node.inputs) {
@@ -130,6 +143,8 @@ class Tracker {
     // tf.nn.moments corrects the variance by this, which is only rounding error.
     if (input != nullptr && IsCentred(*input) && input->columns == range->count)
       return input->With(Form::kPolynomial);
+    if (const Node& source = *BeforeReshapes(node.inputs[0]).node; source.Is("Square"))
+      return Form{Form::kVariance, BeforeReshapes(source.inputs[0]), range->count, 0.0F, false};
     return Form{.x = BeforeReshapes(node.inputs[0]), .columns = range->count}.Only(kMean);
   }
 
@@ -147,13 +162,14 @@ class Tracker {
   // An input of an elementwise node in the terms of `context`, if it lines up with its rows.
   std::optional<Form> Operand(const Node& node, int index, const Form& context) const {
     const Port input = node.inputs[index];
-    const Shape& result = *node.types[0].shape;
-    const int64_t size = context.x.shape()->size();
-    const bool full = result.size() == size;
-    if (!full && result.size() != size / context.columns) return std::nullopt;
-    if (input.constant() != nullptr) {
+    const Shape& result = *node.types[0].sizes();
+    const Size size = CountOf(graph_, *context.x.sizes());
+    const Size count = CountOf(graph_, result);
+    const bool full = count == size;
+    if (!size.known() || (!full && count * context.columns != size)) return std::nullopt;
+    if (const Port constant = ConstantBehind(input)) {
       std::optional<Coefficients> values =
-          ConstantColumns(input, result, full ? context.columns : 1);
+          ConstantColumns(constant, result, full ? context.columns : 1);
       if (!values) return std::nullopt;
       values->resize(context.columns, values->front());
       return context.Only(kOne, *std::move(values));
@@ -162,12 +178,16 @@ class Tracker {
     const Form* form = Find(input);
     if (form == nullptr || form->x != context.x || form->columns != context.columns)
       return std::nullopt;
-    if (form->epsilon && context.epsilon && form->epsilon != context.epsilon) return std::nullopt;
+    if (form->epsilon && context.epsilon &&
+        (form->epsilon != context.epsilon || form->centered != context.centered))
+      return std::nullopt;
     // One number a row must be spread along the row: over trailing dimensions only.
-    const Shape& shape = *input.shape();
-    for (int axis = 0; shape.size() != result.size() && axis < result.rank(); ++axis) {
+    const Shape& shape = *input.sizes();
+    const bool spreads = CountOf(graph_, shape) != count;
+    for (int axis = 0; spreads && axis < result.rank(); ++axis) {
       const int own = axis - (result.rank() - shape.rank());
-      const bool within_row = result.size(axis, result.rank()) <= context.columns;
+      const bool within_row =
+          CountOf(graph_, result.Sub(axis)).constant().value_or(INT64_MAX) <= context.columns;
       if ((own < 0 ? 1 : shape[own]) != (within_row ? 1 : result[axis])) return std::nullopt;
     }
     return *form;
@@ -182,12 +202,13 @@ class Tracker {
     std::optional<Form> a = Operand(node, 0, context);
     std::optional<Form> b = Operand(node, 1, context);
     if (!a || !b) return std::nullopt;
+    a->centered = b->centered = a->epsilon ? a->centered : b->centered;
     a->epsilon = b->epsilon = a->epsilon ? a->epsilon : b->epsilon;
     if (adds && context.kind == Form::kVariance) {
       const std::optional<float> term =
           ConstantFloat(node.inputs[a->kind == Form::kVariance ? 1 : 0]);
-      return term ? std::optional(
-                        Form{Form::kVariance, context.x, context.columns, *context.epsilon + *term})
+      return term ? std::optional(Form{Form::kVariance, context.x, context.columns,
+                                       *context.epsilon + *term, context.centered})
                   : std::nullopt;
     }
     if (node.Is("Sub") && a->kind == Form::kVariance && IsZero(*b)) return a;
@@ -204,23 +225,25 @@ class Tracker {
     return node.Is("SquaredDifference") ? std::nullopt : Product(*a, *b);
   }
 
+  const Graph& graph_;
   absl::flat_hash_map<const Node*, std::shared_ptr<const Form>> forms_;
 };
 
 }  // namespace
 
 absl::Status FuseLayerNorms(Graph& graph, Environment& environment) {
-  Tracker tracker;
+  Tracker tracker(graph);
   for (Node* node : graph.Snapshot()) {
     const auto form = tracker.Track(*node);
     if (form == nullptr || (node->flags & kReshapes) != 0 || !IsLayerNorm(*form)) continue;
     Coefficients shift = form->terms[kOne];
     shift.resize(form->columns);
     Builder builder(graph, environment, *node);
-    builder.Label("LayerNorm");
-    RETURN_IF_ERROR(builder.Replace(builder.Add(
+    builder.Label(form->centered ? "LayerNorm" : "RmsNorm");
+    const Port normalized = builder.Add(
         "_LayerNorm", {form->x, builder.Floats(form->terms[kR + kX]), builder.Floats(shift)},
-        {{"epsilon", *form->epsilon}, {"shape", node->types[0].shape}})));
+        {{"epsilon", *form->epsilon}, {"centered", form->centered}});
+    RETURN_IF_ERROR(builder.Replace(builder.Reshape(normalized, *node->types[0].sizes())));
   }
   return absl::OkStatus();
 }

@@ -34,7 +34,7 @@ struct Branches {
       joined[axis] = std::ssize(values);
       return builder.Constant(Value::Of<float>(joined, values));
     }
-    const Shape& first = *parts[0].shape();
+    const Shape& first = *parts[0].sizes();
     const int own_axis = axis - (shape.rank() - first.rank());
     if (std::ranges::count(parts, parts[0]) == std::ssize(parts) &&
         (own_axis < 0 || first[own_axis] == 1))
@@ -44,10 +44,10 @@ struct Branches {
     if (!split.IsAnyOf({"Split", "SplitV"}) || split.types.size() != parts.size())
       return std::nullopt;
     for (int i = 0; i < std::ssize(parts); ++i) {
-      if (parts[i] != split.output(i) || parts[i].shape() != shape) return std::nullopt;
+      if (parts[i] != split.output(i) || parts[i].sizes() != shape) return std::nullopt;
     }
     const Port whole = split.inputs[split.Is("Split") ? 1 : 0];
-    return (*whole.shape())[axis] == shape[axis] * std::ssize(parts) ? std::optional(whole)
+    return (*whole.sizes())[axis] == shape[axis] * std::ssize(parts) ? std::optional(whole)
                                                                      : std::nullopt;
   }
 };
@@ -56,30 +56,32 @@ Port Merge(Rewriter& builder) {
   const Node& concat = builder.root();
   const std::span<const Port> maps = std::span(concat.inputs).first(concat.inputs.size() - 1);
   const std::optional<Dims> axis = ConstantInts(concat.inputs.back());
-  if (!axis || maps.size() < 2 || !concat.types[0].shape || concat.types[0].shape->size() == 0)
+  if (!axis || maps.size() < 2 || !concat.types[0].sizes() || IsEmpty(*concat.types[0].sizes()))
     return {};
   const Node& first = *maps[0].node;
   for (const Port& map : maps) {
-    if (!map.node->Is("_Map") || map.node->only_reader() == nullptr ||
+    if (!map.node->Is("_Map") || map.node->only_reader() == nullptr || !map.sizes() ||
+        !std::ranges::all_of(map.node->inputs,
+                             [](Port input) { return input.sizes().has_value(); }) ||
         map.type() != first.types[0] || map.node->inputs.size() != first.inputs.size() ||
         ProgramOf(*map.node) != ProgramOf(first)) {
       return {};
     }
   }
-  const Shape& shape = *first.types[0].shape;
+  const Shape& shape = *first.types[0].sizes();
   const absl::StatusOr<int> canonical = CanonicalAxis(axis->front(), shape.rank());
-  if (!canonical.ok()) return {};
+  if (!canonical.ok() || shape[*canonical] < 0) return {};
   const Branches branches{maps, shape, *canonical};
   std::vector<Port> inputs;
   Shape result;
   for (size_t k = 0; k < first.inputs.size(); ++k) {
     const std::optional<Port> joined = branches.Join(builder, k);
     if (!joined) return {};
-    const absl::StatusOr<Shape> grown = Broadcast(result, *inputs.emplace_back(*joined).shape());
+    const absl::StatusOr<Shape> grown = Broadcast(result, *inputs.emplace_back(*joined).sizes());
     if (!grown.ok()) return {};
     result = *grown;
   }
-  if (result != concat.types[0].shape) return {};
+  if (result != concat.types[0].sizes()) return {};
   builder.Label(absl::StrCat(first.label, "+", concat.label));
   return builder.AddLike(first, std::move(inputs));
 }

@@ -24,9 +24,13 @@ constexpr Pass kProgramPasses[] = {
     {"PackHeldWeights", PackHeldWeights},
 };
 
-constexpr Pass kPlanPasses[] = {
+constexpr Pass kFusions[] = {
+    {"ShareResults", ShareResults},
     {"Canonicalize", Canonicalize},
     {"FuseLayerNorms", FuseLayerNorms},
+    {"FuseAttention", FuseAttention},
+    {"FoldHeads", FoldHeads},
+    {"ShareResults", ShareResults},  // The layers have each cast the same mask.
     {"FoldTransposes", FoldTransposes},
     {"FuseEpilogues", FuseEpilogues},
     {"FoldPadding", FoldPadding},  // A fused Relu lets a pool take its padding.
@@ -34,6 +38,9 @@ constexpr Pass kPlanPasses[] = {
     {"FuseElementwise", FuseElementwise},
     {"FuseActivations", FuseActivations},
     {"MergeBranches", MergeBranches},
+};
+
+constexpr Pass kTunings[] = {
     {"SliceChains", SliceChains},
 };
 // clang-format on
@@ -62,8 +69,13 @@ absl::Status OptimizeProgram(Graph& graph, Environment& environment) {
   return RunPasses(kProgramPasses, graph, environment);
 }
 
-absl::Status OptimizePlan(Graph& graph, Environment& environment) {
-  return RunPasses(kPlanPasses, graph, environment);
+absl::Status Fuse(Graph& graph, Environment& environment) {
+  return RunPasses(kFusions, graph, environment);
+}
+
+absl::Status Tune(Graph& graph, Environment& environment) {
+  RETURN_IF_ERROR(Fuse(graph, environment));
+  return RunPasses(kTunings, graph, environment);
 }
 
 }  // namespace runnel::internal

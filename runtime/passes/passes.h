@@ -4,6 +4,7 @@
 #define RUNNEL_RUNTIME_PASSES_PASSES_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,8 +19,19 @@ namespace runnel::internal {
 absl::StatusOr<Graph> Specialize(const Graph& graph, std::span<const TensorType> inputs,
                                  Environment& environment);
 
-// The same, for the types that the graph's inputs have already.
+// The same, for the types that the graph's inputs have already, and through the ops' functions
+// alone. So each shape is known wholly or not at all, and the result has no symbols.
 absl::StatusOr<Graph> Specialize(const Graph& graph, Environment& environment);
+
+// Specialize(), for `inputs` whose unknown sizes are those of `examples` this time. The result has
+// one more output: the conditions under which it is right for other sizes. See Symbols.
+absl::StatusOr<Graph> Generalize(const Graph& graph, std::span<const TensorType> inputs,
+                                 std::span<const TensorType> examples, Environment& environment);
+
+// Specialize(), for a graph from Generalize() and inputs that fit its own. None unless they also
+// meet its conditions.
+absl::StatusOr<std::optional<Graph>> Bind(const Graph& general, std::span<const TensorType> inputs,
+                                          Environment& environment);
 
 // A variable whose value has become a constant. That holds while its version stays the same.
 struct FoldedVariable {
@@ -38,14 +50,19 @@ VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)>
 // The optimising passes that need no shapes, for a Program.
 absl::Status OptimizeProgram(Graph& graph, Environment& environment);
 
-// All the others, and those again where shapes tell more, for a Plan.
-absl::Status OptimizePlan(Graph& graph, Environment& environment);
+// The fusions, and those again where ranks and sizes tell more.
+absl::Status Fuse(Graph& graph, Environment& environment);
 
-// After each of these, those two tidy the graph, and verify it if VerifiesPasses().
+// Fuse(), and then the passes that weigh up the sizes of one Plan.
+absl::Status Tune(Graph& graph, Environment& environment);
+
+// After each of these, those three tidy the graph, and verify it if VerifiesPasses().
 absl::Status Canonicalize(Graph& graph, Environment& environment);
+absl::Status FoldHeads(Graph& graph, Environment& environment);
 absl::Status FoldPadding(Graph& graph, Environment& environment);
 absl::Status FoldTransposes(Graph& graph, Environment& environment);
 absl::Status FuseActivations(Graph& graph, Environment& environment);
+absl::Status FuseAttention(Graph& graph, Environment& environment);
 absl::Status FuseElementwise(Graph& graph, Environment& environment);
 absl::Status FuseEpilogues(Graph& graph, Environment& environment);
 absl::Status FuseLayerNorms(Graph& graph, Environment& environment);
@@ -53,6 +70,7 @@ absl::Status FuseUpdates(Graph& graph, Environment& environment);
 absl::Status HoistProjections(Graph& graph, Environment& environment);
 absl::Status MergeBranches(Graph& graph, Environment& environment);
 absl::Status PackHeldWeights(Graph& graph, Environment& environment);
+absl::Status ShareResults(Graph& graph, Environment& environment);
 absl::Status SliceChains(Graph& graph, Environment& environment);
 absl::Status TuneReductions(Graph& graph, Environment& environment);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "kernels/engine/arithmetic.h"
+
 namespace runnel::internal {
 
 bool IsFloatOp(const Node& node) {
@@ -28,6 +30,12 @@ bool IsTunedConvolution(const Node& node) {
          IsChannelsLast(node);
 }
 
+bool IsEmpty(const Shape& sizes) { return std::ranges::count(sizes, 0) > 0; }
+
+Size CountOf(const Graph& graph, const Shape& sizes) {
+  return IsFullyKnown(sizes) ? sizes.size() : Product(graph.symbols->Read(sizes));
+}
+
 Port BeforeReshapes(Port port) {
   while ((port.node->flags & kReshapes) != 0) port = port.node->inputs[0];
   return port;
@@ -41,6 +49,21 @@ std::optional<Dims> ConstantInts(Port port) {
   Dims ints;
   for (int64_t i = 0; i < value->size(); ++i) ints.push_back(elements[i]);
   return ints;
+}
+
+Dims PermutationOf(Port transposed) {
+  Dims permutation = *ConstantInts(transposed.node->inputs[1]);
+  const int64_t rank = std::ssize(permutation);
+  for (int64_t& axis : permutation) axis = (axis + rank) % rank;
+  return permutation;
+}
+
+Pattern Transposed(const Pattern& x, bool keeping_last) {
+  return Is("Transpose", {x, Pattern()}).Where([keeping_last](Port port) {
+    return port.sizes() && port.node->inputs[1].constant() != nullptr &&
+           (port.node->flags & kReshapes) == 0 && port.sizes()->rank() > 1 &&
+           (!keeping_last || PermutationOf(port).back() == port.sizes()->rank() - 1);
+  });
 }
 
 std::optional<std::vector<float>> ConstantColumns(Port operand, const Shape& result,
@@ -69,18 +92,17 @@ std::optional<std::vector<float>> ConstantColumns(Port operand, const Shape& res
 
 std::optional<ReducedRange> FindReducedRange(const Node& reduction) {
   const std::optional<Dims> axes = ConstantInts(reduction.inputs[1]);
-  if (!axes || !reduction.types[0].shape || reduction.inputs[0].shape()->size() == 0)
-    return std::nullopt;
-  const Shape& shape = *reduction.inputs[0].shape();
+  const PartialShape& sizes = reduction.inputs[0].sizes();
+  if (!axes || !sizes || !reduction.types[0].sizes() || IsEmpty(*sizes)) return std::nullopt;
+  const Shape& shape = *sizes;
   ReducedRange range;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (std::ranges::count(*axes, axis) + std::ranges::count(*axes, axis - shape.rank()) == 0) {
-      if (range.count > 1) range.inner *= shape[axis];
-    } else if (shape[axis] > 1 && range.inner > 1) {
-      return std::nullopt;
-    } else {
-      range.count *= shape[axis];
-    }
+    const bool reduced =
+        std::ranges::count(*axes, axis) + std::ranges::count(*axes, axis - shape.rank()) > 0;
+    if (!reduced && range.count == 1) continue;
+    if (shape[axis] < 0 || (reduced && shape[axis] > 1 && range.inner > 1)) return std::nullopt;
+    int64_t& size = reduced ? range.count : range.inner;
+    size = SaturatingMultiply(size, shape[axis]);
   }
   return range;
 }

@@ -22,11 +22,19 @@ bool TransposesB(const Node& product);
 
 bool IsChannelsLast(const Node& node);
 
+// Whether a tensor of these sizes is sure to have no elements, and how many it has.
+bool IsEmpty(const Shape& sizes);
+Size CountOf(const Graph& graph, const Shape& sizes);
+
 // The tensor whose elements `port` is, before any reshaping.
 Port BeforeReshapes(Port port);
 
 // The elements of a constant int32 or int64 tensor.
 std::optional<Dims> ConstantInts(Port port);
+
+// A Transpose of `x` that really moves elements, and the permutation of one.
+Pattern Transposed(const Pattern& x, bool keeping_last);
+Dims PermutationOf(Port transposed);
 
 // The most numbers in a row that a pass works out. They are on the heap, outside the memory limit.
 inline constexpr int64_t kMaxColumns = 1 << 20;
@@ -37,8 +45,8 @@ inline constexpr int64_t kMaxColumns = 1 << 20;
 std::optional<std::vector<float>> ConstantColumns(Port operand, const Shape& result,
                                                   int64_t columns);
 
-// The dimensions that a reduction with known shapes removes, if they are neighbours in memory: its
-// input is [any, count, inner]. None if the input is empty.
+// The dimensions that a reduction removes, if they are neighbours in memory: its input is
+// [any, count, inner]. None if either size is unknown, or the input is sure to be empty.
 struct ReducedRange {
   int64_t count = 1;
   int64_t inner = 1;

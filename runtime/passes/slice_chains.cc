@@ -63,7 +63,8 @@ class Slicer {
       while (node != nullptr && !taken[node->id] && WorksByRows(*node)) {
         if (path.empty() && (node->only_reader() == nullptr || !MayGain(*node))) break;
         taken[node->id] = true;
-        ASSIGN_OR_RETURN(const Preparation prepared, PrepareNode(*node, environment_, true));
+        ASSIGN_OR_RETURN(const Preparation prepared,
+                         PrepareNode(*node, environment_, Purpose::kShapes));
         const auto floats = static_cast<double>(FloatsOf(node->output()));
         path.push_back({node, std::max(prepared.flops / GemmRate(), kLeastForFloat * floats)});
         node = node->only_reader();

@@ -6,18 +6,26 @@
 // the bodies of loops and conditionals. A node whose function fails is kept with unknown shapes, so
 // that it is prepared again, and fails, only if a Run reaches it.
 //
+// Where an op's function needs more than is known, its rule gives the shapes, with labels for the
+// sizes that stay unknown, and arithmetic on those becomes `_Sizes` nodes.
+//
 // Large half-precision weights are not widened, but stay in their Storage for the ops that pack
 // them, so that the Plans for all shapes share one packed copy.
 
 #include <algorithm>
+#include <climits>
+#include <map>
+#include <tuple>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/cpu.h"
 #include "core/limits.h"
 #include "kernels/held_weights.h"
 #include "runtime/graph/prepare.h"
 #include "runtime/graph/rewrite.h"
+#include "runtime/graph/sizes.h"
+#include "runtime/passes/examples.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/size_arithmetic.h"
 
 namespace runnel::internal {
 namespace {
@@ -54,38 +62,23 @@ std::optional<TensorType> NarrowWeights(const Node& node) {
   return HeldWeights::IsLarge(type) ? std::optional(type) : std::nullopt;
 }
 
-// Runs a node whose inputs are all constant.
-absl::StatusOr<std::vector<Value>> Evaluate(const Node& node, const Preparation& prepared,
-                                            Environment& environment) {
-  std::vector<Value> slots;
-  std::vector<Operand> operands;
-  const auto add = [&](const TensorType* type, Value value = {}) {
-    operands.push_back({.slot = static_cast<int32_t>(slots.size()), .type = type});
-    slots.push_back(std::move(value));
-  };
-  for (const Port& input : node.inputs) add(&input.type(), *input.constant());
-  add(nullptr);  // Scratch space.
-  for (const Declared& output : prepared.outputs) add(&output.type);
-
-  const size_t first_output = node.inputs.size() + 1;
-  Call call(environment.pool, environment.allocator, nullptr, slots.data());
-  call.Bind(operands.data(), operands.data() + first_output);
-  const FlushDenormals flush;
-  RETURN_IF_ERROR(RunUnplanned(prepared, call, operands.data() + first_output, slots.data()));
-  slots.erase(slots.begin(), slots.begin() + static_cast<ptrdiff_t>(first_output));
-  return slots;
-}
-
 class Specializer {
  public:
-  explicit Specializer(Environment& environment) : environment_(environment) {}
+  // Only `with_symbols` are shapes ever partly known.
+  Specializer(Environment& environment, bool with_symbols) : environment_(environment) {
+    if (with_symbols) graph_.symbols = std::make_unique<Symbols>();
+  }
 
   // An input with a value in `constants` stays in the signature, and is no longer read.
-  absl::StatusOr<Graph> Run(const Graph& source, std::span<const TensorType> types,
-                            std::span<const Value* const> constants = {}) {
+  absl::Status Read(const Graph& source, std::span<const TensorType> types,
+                    std::span<const TensorType> examples = {},
+                    std::span<const Value* const> constants = {}) {
+    if (!examples.empty()) examples_.emplace(graph_, environment_);
     std::vector<Port> inputs;
     for (size_t i = 0; i < types.size(); ++i) {
-      inputs.push_back(graph_.AddInput(types[i], source.inputs[i]->name));
+      inputs.push_back(graph_.AddInput(types[i].Unlabelled(), source.inputs[i]->name));
+      Label(*inputs.back().node);
+      if (examples_) examples_->Set(inputs.back(), examples[i]);
       if (i < constants.size() && constants[i] != nullptr) {
         inputs.back() = graph_.AddConstant(*constants[i]);
       }
@@ -94,6 +87,35 @@ class Specializer {
     for (Port& output : graph_.outputs) {
       ASSIGN_OR_RETURN(output, Plain(output));
     }
+    return absl::OkStatus();
+  }
+
+  // Makes the conditions the last output, and brings what they say to the nodes before them.
+  absl::Status AddConditions() {
+    const Port conditions = examples_->TakeConditions();
+    if (!conditions) return absl::InternalError("a condition has no tensor to be checked on");
+    graph_.outputs.push_back(conditions);
+    for (const auto& node : graph_.nodes()) {
+      for (TensorType& type : node->types) {
+        if (!type.partial) continue;
+        type =
+            TensorType::Of(type.dtype, graph_.symbols->Label(graph_.symbols->Read(*type.partial)));
+      }
+      if ((node->flags & kReshapes) != 0 && node->inputs[0].type() == node->types[0])
+        graph_.Replace(node->output(), node->inputs[0]);
+    }
+    return absl::OkStatus();
+  }
+
+  // Drops the last output, and returns whether those conditions hold.
+  bool MeetsConditions() {
+    const Value* const conditions = graph_.outputs.back().constant();
+    graph_.outputs.pop_back();
+    return conditions != nullptr &&
+           std::ranges::all_of(conditions->elements<int64_t>(), [](int64_t x) { return x >= 0; });
+  }
+
+  Graph Finish() {
     graph_.Tidy();
     return std::move(graph_);
   }
@@ -138,19 +160,105 @@ class Specializer {
       RETURN_IF_ERROR(SpecializeBodies(node));
       return Keep(std::move(node), nullptr);
     }
+    const bool symbolic = IsSymbolic(node);
+    if (symbolic) {
+      if (std::optional<std::vector<Port>> sizes = FoldSizes(node)) return *std::move(sizes);
+      // Planning a loop for its example is work that the first Run needs anyway.
+      if ((node.flags & kNeverFold) != 0 && examples_ && examples_->Cover(node))
+        return KeepByRule(std::move(node), nullptr, depth);
+    }
     const bool foldable =
         !node.stateful() && (node.flags & kNeverFold) == 0 && AllConstant(node.inputs);
-    const absl::StatusOr<Preparation> prepared = PrepareNode(node, environment_, !foldable);
-    if (!prepared.ok()) return Keep(std::move(node), nullptr);
+    const absl::StatusOr<Preparation> prepared =
+        PrepareNode(node, environment_, foldable ? Purpose::kFleeting : Purpose::kShapes);
+    if (!prepared.ok()) {
+      return graph_.symbols != nullptr && OpBuilder::NeedsValue(prepared.status())
+                 ? KeepByRule(std::move(node), nullptr, depth)
+                 : Keep(std::move(node), nullptr);
+    }
     if (prepared->expansion) return Expand(node, *prepared, depth);
     if (foldable && prepared->kernel && WorthFolding(node, *prepared)) {
-      if (auto values = Evaluate(node, *prepared, environment_); values.ok()) {
+      if (auto values = Evaluate(InputsOf(node), *prepared, environment_); values.ok()) {
         std::vector<Port> outputs;
         for (Value& value : *values) outputs.push_back(graph_.AddConstant(std::move(value)));
         return outputs;
       }
     }
-    return Keep(std::move(node), &*prepared);
+    const auto vague = [&](const Declared& output) {
+      return !output.type.shape || (symbolic && output.type.dtype == DType::kVariant);
+    };
+    return graph_.symbols != nullptr && std::ranges::any_of(prepared->outputs, vague)
+               ? KeepByRule(std::move(node), &*prepared, depth)
+               : Keep(std::move(node), &*prepared);
+  }
+
+  // Whether the node reads anything that depends on a symbol.
+  bool IsSymbolic(const Node& node) const {
+    const auto depends = [&](Port input) {
+      return input.type().partial || input.node->Is("_Sizes") ||
+             (examples_ && examples_->KnowsMoreOf(input));
+    };
+    return graph_.symbols != nullptr &&
+           (node.inputs.empty() ? node.Is("_Counts") : std::ranges::any_of(node.inputs, depends));
+  }
+
+  std::optional<std::vector<Port>> FoldSizes(const Node& node) {
+    const std::optional<std::vector<SizesTensor>> tensors =
+        ComputeSizes(graph_, node, environment_);
+    if (!tensors) return std::nullopt;
+    std::vector<Port> outputs;
+    for (const auto& [type, elements] : *tensors) {
+      if (!outputs.emplace_back(SizesNode(elements, type, node))) return std::nullopt;
+    }
+    return outputs;
+  }
+
+  // One node serves all that ask for the same.
+  Port SizesNode(const Sizes& elements, const TensorType& type, const Node& origin) {
+    Port& port = sizes_[{elements, type.ToString(), origin.guard.node, origin.guard.index}];
+    if (!port)
+      port = AddSizes(graph_, elements, type,
+                      {.name = origin.name, .label = "Sizes", .guard = origin.guard}, INT_MAX);
+    return port;
+  }
+
+  // Gives each size of the node that is -1 a label, or else forgets the partly known shapes.
+  void Label(Node& node) {
+    for (TensorType& type : node.types) {
+      if (!type.partial) continue;
+      if (graph_.symbols == nullptr) type.partial.reset();
+      if (type.partial) type.partial = graph_.symbols->Label(graph_.symbols->Read(*type.partial));
+    }
+    graph_.NoteAnchors(node);
+  }
+
+  // Adds a node of which its function says too little, if anything.
+  absl::StatusOr<std::vector<Port>> KeepByRule(Node original, const Preparation* prepared,
+                                               int depth) {
+    const Inference inference = Infer(graph_, original);
+    if (prepared == nullptr) {
+      if (const std::optional<Preparation> partly = ExpandPartly(graph_, original, environment_))
+        return Expand(original, *partly, depth);
+    }
+    const bool symbolic = IsSymbolic(original);
+    const auto id = graph_.nodes().size();
+    ASSIGN_OR_RETURN(std::vector<Port> outputs, Keep(std::move(original), prepared));
+    Node& node = *graph_.nodes()[id];
+    AdoptSizes(graph_, node, inference);
+    if (examples_ && symbolic) RETURN_IF_ERROR(examples_->Learn(node));
+    if ((node.flags & kReshapes) != 0) outputs[0] = Shortcut(node);
+    return outputs;
+  }
+
+  // What stands for a reshape. A run of them becomes one, so that no pass has far to look for the
+  // elements.
+  Port Shortcut(Node& reshape) {
+    Port source = reshape.inputs[0];
+    if (source.type() == reshape.types[0]) return source;
+    if ((source.node->flags & kReshapes) == 0) return reshape.output();
+    Builder builder(graph_, environment_, reshape);
+    const Port direct = builder.Reshape(source, *reshape.types[0].sizes());
+    return direct ? direct : reshape.output();
   }
 
   absl::StatusOr<Port> Plain(Port port) {
@@ -185,7 +293,11 @@ class Specializer {
   // Adds the node, and bypasses it for each output that needs no computing.
   absl::StatusOr<std::vector<Port>> Keep(Node original, const Preparation* prepared) {
     Node& node = *graph_.Add(std::move(original));
-    if (prepared != nullptr) AdoptTypes(node, *prepared);
+    node.flags &= ~kReshapes;
+    if (prepared != nullptr) {
+      AdoptTypes(node, *prepared);
+      Label(node);
+    }
     std::vector<Port> outputs;
     for (int i = 0; i < std::ssize(node.types); ++i) {
       outputs.push_back(node.output(i));
@@ -202,11 +314,8 @@ class Specializer {
       } else if (const Value* value = input.constant()) {
         outputs[i] = graph_.AddConstant(
             value->View(output.type.dtype, *output.type.shape, output.byte_offset));
-      } else if ((node.flags & input.node->flags & kReshapes) != 0) {
-        // A run of reshapes becomes one, so that no pass has far to look for the elements.
-        Builder builder(graph_, environment_, node);
-        outputs[i] = builder.Reshape(input.node->inputs[0], *output.type.shape);
-        RETURN_IF_ERROR(builder.status());
+      } else if ((node.flags & kReshapes) != 0) {
+        outputs[i] = Shortcut(node);
       }
     }
     return outputs;
@@ -222,8 +331,9 @@ class Specializer {
         constants.push_back(types.size() < carried ? nullptr : input.constant());
         types.push_back({input.dtype()});
       }
-      ASSIGN_OR_RETURN(Graph special, Specializer(environment_).Run(*body, types, constants));
-      body = std::make_shared<Graph>(std::move(special));
+      Specializer inner(environment_, /*with_symbols=*/false);
+      RETURN_IF_ERROR(inner.Read(*body, types, {}, constants));
+      body = std::make_shared<Graph>(inner.Finish());
       node.flags |= body->StateFlags();
     }
     return absl::OkStatus();
@@ -231,21 +341,43 @@ class Specializer {
 
   Environment& environment_;
   Graph graph_;
+  std::optional<Examples> examples_;
   absl::flat_hash_map<Port, Port> unpacked_;
+  std::map<std::tuple<Sizes, std::string, const Node*, int>, Port> sizes_;
 };
 
 }  // namespace
 
 absl::StatusOr<Graph> Specialize(const Graph& graph, std::span<const TensorType> inputs,
                                  Environment& environment) {
-  return Specializer(environment).Run(graph, inputs);
+  Specializer specializer(environment, /*with_symbols=*/true);
+  RETURN_IF_ERROR(specializer.Read(graph, inputs));
+  return specializer.Finish();
 }
 
 absl::StatusOr<Graph> Specialize(const Graph& graph, Environment& environment) {
   std::vector<TensorType> types;
   types.reserve(graph.inputs.size());
   for (const Node* input : graph.inputs) types.push_back(input->types[0]);
-  return Specialize(graph, types, environment);
+  Specializer specializer(environment, /*with_symbols=*/false);
+  RETURN_IF_ERROR(specializer.Read(graph, types));
+  return specializer.Finish();
+}
+
+absl::StatusOr<Graph> Generalize(const Graph& graph, std::span<const TensorType> inputs,
+                                 std::span<const TensorType> examples, Environment& environment) {
+  Specializer specializer(environment, /*with_symbols=*/true);
+  RETURN_IF_ERROR(specializer.Read(graph, inputs, examples));
+  RETURN_IF_ERROR(specializer.AddConditions());
+  return specializer.Finish();
+}
+
+absl::StatusOr<std::optional<Graph>> Bind(const Graph& general, std::span<const TensorType> inputs,
+                                          Environment& environment) {
+  Specializer specializer(environment, /*with_symbols=*/true);
+  RETURN_IF_ERROR(specializer.Read(general, inputs));
+  if (!specializer.MeetsConditions()) return std::nullopt;
+  return specializer.Finish();
 }
 
 }  // namespace runnel::internal

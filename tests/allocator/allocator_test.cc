@@ -57,7 +57,8 @@ TEST(BlockPool, WastesAtMostAQuarter) {
   BlockPool blocks;
   for (size_t bytes = 256; bytes < 8 * kMegabyte; bytes += bytes / 7) {
     Touch(blocks, bytes);
-    EXPECT_THAT(blocks.Trim(), testing::AllOf(testing::Ge(bytes), testing::Le(bytes + bytes / 4)));
+    EXPECT_THAT(blocks.Trim(),
+                ::testing::AllOf(::testing::Ge(bytes), ::testing::Le(bytes + bytes / 4)));
   }
 }
 
@@ -67,7 +68,7 @@ TEST(BlockPool, TrimsOnlyWhatWasIdleAtTheCutoff) {
   const Clock::time_point cutoff = Clock::now();
   Touch(blocks, 2 * kMegabyte);
   EXPECT_EQ(blocks.Trim(cutoff), kMegabyte);
-  EXPECT_THAT(blocks.stats(), testing::FieldsAre(0, 2 * kMegabyte, 3 * kMegabyte, kMegabyte));
+  EXPECT_THAT(blocks.stats(), ::testing::FieldsAre(0, 2 * kMegabyte, 3 * kMegabyte, kMegabyte));
 }
 
 TEST(BlockPool, TrimsAtTheLimitAndThenRefuses) {

@@ -27,8 +27,8 @@ int64_t NestedSum(ThreadPool& pool) {
   return sum;
 }
 
-class PoolOfSize : public testing::TestWithParam<int> {};
-INSTANTIATE_TEST_SUITE_P(Threads, PoolOfSize, testing::Values(1, 2, 4));
+class PoolOfSize : public ::testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Threads, PoolOfSize, ::testing::Values(1, 2, 4));
 
 TEST_P(PoolOfSize, RunsEachChunkOnceAndNeverSharesALane) {
   ThreadPool pool({.threads = GetParam()});

@@ -1,5 +1,6 @@
-// Whatever an op is given, it answers or refuses: no crash, no hang and no internal error. Most
-// useful under the sanitizers. Add --gtest_shuffle --gtest_repeat=N for fresh draws.
+// Whatever an op is given, it answers or refuses: no crash, no hang and no internal error, which
+// is also what a shape rule that disagrees with its op's function gives. Most useful under the
+// sanitizers. Add --gtest_shuffle --gtest_repeat=N for fresh draws.
 
 #include <algorithm>
 #include <cstring>
@@ -134,26 +135,55 @@ class OddInput : public ::testing::Test {
     }
   }
 
-  // Feeds `inputs` to `node`.
-  void ExpectAnswerOrRefusal(proto::NodeDef node, const std::vector<Tensor>& inputs,
-                             const std::vector<std::string>& fetches) {
+  static proto::AttrValue& AddAttr(proto::NodeDef& node, const std::string& name) {
+    proto::AttrEntry& entry = *node.add_attr();
+    entry.set_key(name);
+    return *entry.mutable_value();
+  }
+
+  // Feeds `inputs` to `node`. If `by_rule`, the placeholders declare sizes that vary, and small
+  // integers are mostly constants, so that the op's shape rule is asked.
+  Outcome Call(proto::NodeDef node, const std::vector<Tensor>& inputs,
+               const std::vector<std::string>& fetches, bool by_rule) {
     proto::GraphDef graph;
     Session::Feeds feeds;
     node.clear_input();
     for (const Tensor& input : inputs) {
-      proto::NodeDef& placeholder = *graph.add_node();
-      placeholder.set_name("input" + std::to_string(feeds.size()));
-      placeholder.set_op("Placeholder");
-      proto::AttrEntry& dtype = *placeholder.add_attr();
-      dtype.set_key("dtype");
-      dtype.mutable_value()->set_type(static_cast<proto::DataType>(input.dtype()));
-      node.add_input(placeholder.name());
-      feeds.emplace_back(placeholder.name(), input);
+      proto::NodeDef& source = *graph.add_node();
+      source.set_name("input" + std::to_string(node.input_size()));
+      node.add_input(source.name());
+      const auto dtype = static_cast<proto::DataType>(input.dtype());
+      AddAttr(source, "dtype").set_type(dtype);
+      const bool integers = input.dtype() == DType::kInt32 || input.dtype() == DType::kInt64;
+      if (by_rule && integers && node.input_size() > 1 && input.size() <= 16 && Below(4) > 0) {
+        source.set_op("Const");
+        proto::TensorProto& tensor = *AddAttr(source, "value").mutable_tensor();
+        tensor.set_dtype(dtype);
+        for (const int64_t size : input.shape())
+          tensor.mutable_tensor_shape()->add_dim()->set_size(size);
+        tensor.set_tensor_content(
+            std::string_view(static_cast<const char*>(input.data()), input.bytes()));
+        continue;
+      }
+      source.set_op("Placeholder");
+      feeds.emplace_back(source.name(), input);
+      if (!by_rule) continue;
+      auto& shape = *AddAttr(source, "shape").mutable_shape();
+      for (const int64_t size : input.shape()) shape.add_dim()->set_size(Below(4) > 0 ? -1 : size);
     }
     *graph.add_node() = node;
-    const Outcome outcome = Try([&] {
-      Session::FromGraphDef(graph.SerializeAsString(), {.runtime = runtime_}).Run(feeds, fetches);
-    });
+    Outcome outcome;
+    outcome.error = Try([&] {
+                      outcome.outputs =
+                          Session::FromGraphDef(graph.SerializeAsString(), {.runtime = runtime_})
+                              .Run(feeds, fetches);
+                    }).error;
+    return outcome;
+  }
+
+  void ExpectAnswerOrRefusal(const proto::NodeDef& node, const std::vector<Tensor>& inputs,
+                             const std::vector<std::string>& fetches) {
+    const Outcome outcome = Call(node, inputs, fetches, /*by_rule=*/Below(2) == 0);
     EXPECT_THAT(outcome, ::testing::Not(FailsWith(ErrorCode::kInternal)))
         << node.DebugString() << ::testing::PrintToString(inputs);
   }
@@ -176,6 +206,10 @@ TEST_F(OddInput, NearAValidCall) {
     const std::vector<Tensor> valid_inputs =
         Session::FromGraphDef(c.graph, {.runtime = runtime_})
             .Run(c.feeds, {valid.input().begin(), valid.input().end()});
+    if (!c.refused) {
+      EXPECT_THAT(Call(valid, valid_inputs, c.fetches, /*by_rule=*/true), Yields(c.expected))
+          << "in " << c.op << " of " << c.description;
+    }
     for (int variant = 0; variant < kVariantsOfEachCase; ++variant) {
       proto::NodeDef node = valid;
       std::vector<Tensor> inputs = valid_inputs;

@@ -44,7 +44,8 @@ TEST(AFeed, MayBorrowTheCharactersOfAStringOutput) {
   const Callable call = g.Load().Prepare({.feeds = {"x"}, .fetches = {"y"}});
   // Too long for malloc to keep once it is freed.
   std::vector<Tensor> outputs = {Scalar(std::string(40 << 20, 'a'))};
-  const Tensor x = Tensor::Borrow(DType::kUint8, {8}, outputs[0].values<std::string>()[0].data(), 8);
+  const Tensor x =
+      Tensor::Borrow(DType::kUint8, {8}, outputs[0].values<std::string>()[0].data(), 8);
   call.Run({&x, 1}, outputs);
   EXPECT_THAT(outputs[0], Is(Scalar("97")));
 }

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -43,6 +44,10 @@ struct Case {
                 Attr::Native(std::make_shared<MapProgram>(inputs.size() == 4 ? one : two)));
     std::vector<Value> values(inputs.size());
     std::ranges::transform(inputs, values.begin(), ToValue);
+    if (gate) {
+      values.push_back(ToValue(*gate));
+      attrs.Set("gated", true);
+    }
     return RunInternalOp("_Attention", values, attrs, threads);
   }
 
@@ -66,7 +71,9 @@ struct Case {
     y = g.Op("Mul", {y, As(DType::kFloat64, testing::Scalar(scale))});
     if (inputs.size() == 5) y = g.Op("Mul", {g.Op("Tanh", {y}), input(3)});
     if (inputs.size() > 3) y = g.Op("AddV2", {y, input(inputs.size() - 1)});
-    y = transpose(g.Op("BatchMatMulV2", {g.Op("Softmax", {y}), view(2, layout.v)}), layout.result);
+    y = g.Op("Softmax", {y});
+    if (gate) y = g.Op("Mul", {y, As(DType::kFloat64, *gate)});
+    y = transpose(g.Op("BatchMatMulV2", {y, view(2, layout.v)}), layout.result);
     y = g.Op("Cast", {y}, {{"DstT", DType::kFloat32}});
     return g.Load({.threads = 1, .optimize = false}).Run({}, {y})[0];
   }
@@ -80,6 +87,7 @@ struct Case {
   std::vector<Tensor> inputs;
   AttentionLayout layout = {};
   float scale = 0.5F;
+  std::optional<Tensor> gate = std::nullopt;
 };
 
 class RandomCase {
@@ -103,6 +111,7 @@ class RandomCase {
           Random(Sizes(shape.begin() + (Chance() ? 0 : Between(0, std::ssize(shape))), shape.end()),
                  random_()));
     }
+    if (Chance()) c.gate = Random(Join(Thinned(batch), Chance() ? m : 1, n), random_());
     return c;
   }
 
@@ -186,6 +195,7 @@ TEST(Attention, RefusesShapesThatDoNotFit) {
   EXPECT_THAT(error({{x, x, Random({2, 5, 4})}}), HasSubstr("inner sizes differ"));
   EXPECT_THAT(error({{x, x, Random({3, 4})}}), HasSubstr("[3,4]"));
   EXPECT_THAT(error({{x, x, x, Random({2, 1, 1, 3})}}), HasSubstr("enlarges the scores"));
+  EXPECT_THAT(error({.inputs = {x, x, x}, .gate = Random({3, 1})}), HasSubstr("no gate"));
   EXPECT_THAT(error({{x, x, x}, {.k = {0, 1, 2}}}), HasSubstr("has no view"));
   EXPECT_THAT(error({{x, x, x}, {.q = {.permutation = {0, 2, 1}}}}), HasSubstr("has no view"));
   EXPECT_THAT(error({{x, x, x}, {.result = {0, 0, 2}}}), HasSubstr("cannot permute"));

@@ -21,18 +21,10 @@ inline absl::StatusOr<Value> RunInternalOp(std::string_view op, const std::vecto
   ports.reserve(inputs.size());
   for (const Value& input : inputs) ports.push_back(graph.AddConstant(input));
   ASSIGN_OR_RETURN(const Node* node, graph.Add(op, ports, std::move(attrs), {}));
-  ASSIGN_OR_RETURN(const Preparation prepared, PrepareNode(*node, environment, false));
-
-  std::vector<Value> slots = inputs;
-  slots.resize(inputs.size() + 2);  // Scratch space, and the output.
-  std::vector<Operand> operands(slots.size());
-  for (int i = 0; i < std::ssize(slots); ++i)
-    operands[i] = {.slot = i,
-                   .type = i < std::ssize(ports) ? &ports[i].type() : &prepared.outputs[0].type};
-  Call call(&pool, nullptr, nullptr, slots.data());
-  call.Bind(operands.data(), &operands.back());
-  RETURN_IF_ERROR(RunUnplanned(prepared, call, &operands.back(), slots.data()));
-  return slots.back();
+  ASSIGN_OR_RETURN(const Preparation prepared, PrepareNode(*node, environment, Purpose::kLasting));
+  ASSIGN_OR_RETURN(const std::vector<Value> outputs,
+                   Evaluate(InputsOf(*node), prepared, environment));
+  return outputs[0];
 }
 
 inline Value ToValue(const Tensor& tensor) {

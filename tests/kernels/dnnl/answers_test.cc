@@ -17,7 +17,8 @@ constexpr int64_t kChannels = 16;
 Tensor Image(const Sizes& shape, const std::vector<float>& pixels) {
   Tensor image(DType::kFloat32, shape);
   size_t i = 0;
-  for (float& value : image.mutable_values<float>()) value = pixels[i++ / kChannels % pixels.size()];
+  for (float& value : image.mutable_values<float>())
+    value = pixels[i++ / kChannels % pixels.size()];
   return image;
 }
 

@@ -1,4 +1,5 @@
-// The attribute bad_indices_policy, on the scatters into a variable or a tensor. The values are TensorFlow's.
+// The attribute bad_indices_policy, on the scatters into a variable or a tensor. The values are
+// TensorFlow's.
 
 #include <string>
 #include <utility>
@@ -25,8 +26,8 @@ Outcome Scattered(const std::string& op, const std::string& policy) {
          {{"dtype", DType::kFloat32}, {"shape", Attribute::Shape({3, 1})}});
   if (!resource) return g.Run({}, {scatter(g.Op("Assign", {"v", fives}))});
   g.Node("ready", "Identity", {"v", "^" + g.Op("AssignVariableOp", {"v", fives})});
-  return g.Run({}, {g.Op("ReadVariableOp", {"v", "^" + scatter("ready")},
-                         {{"dtype", DType::kFloat32}})});
+  return g.Run(
+      {}, {g.Op("ReadVariableOp", {"v", "^" + scatter("ready")}, {{"dtype", DType::kFloat32}})});
 }
 
 TEST(BadIndicesPolicy, DecidesWhetherAScatterSkipsOrFails) {

@@ -29,7 +29,7 @@ class DenseTable {
     g.Node("remove", "LookupTableRemoveV2", {"table", "keys"});
     g.Node("find", "LookupTableFindV2", {"table", "keys", "values"});
     g.Node("export", "LookupTableExportV2", {"table"},
-                {{"Tkeys", key}, {"Tvalues", DType::kInt64}});
+           {{"Tkeys", key}, {"Tvalues", DType::kInt64}});
     session_ = g.Load();
   }
 
@@ -80,16 +80,18 @@ TEST(DenseTable, ExportsVectorsInTensorFlowsBuckets) {
                   .BucketsWith(Ints({4, 2}, {-1, 2, 2, -1, 0, 5, -7, 3}), Longs({1, 2, 3, 4})),
               Yields({Ints({8, 2}, {0, 5, 0, 0, 0, 0, -7, 3, 0, 0, 2, -1, -1, 2, 0, 0}),
                       Longs({8, 1}, {3, 0, 0, 4, 0, 2, 1, 0})}));
-  EXPECT_THAT(
-      DenseTable(Strings({"", ""}), Strings({"", "$"}))
-          .BucketsWith(Strings({3, 2}, {"a", "b", "ab", "", "", "ab"}), Longs({1, 2, 3})),
-      Yields({Strings({8, 2}, {"", "ab", "", "", "", "", "", "", "", "", "a", "b", "ab", "", "", ""}),
-              Longs({8, 1}, {3, 0, 0, 0, 0, 1, 2, 0})}));
+  EXPECT_THAT(DenseTable(Strings({"", ""}), Strings({"", "$"}))
+                  .BucketsWith(Strings({3, 2}, {"a", "b", "ab", "", "", "ab"}), Longs({1, 2, 3})),
+              Yields({Strings({8, 2}, {"", "ab", "", "", "", "", "", "", "", "", "a", "b", "ab", "",
+                                       "", ""}),
+                      Longs({8, 1}, {3, 0, 0, 0, 0, 1, 2, 0})}));
 }
 
 TEST(DenseTable, GrowsToKeepItsLoadFactor) {
-  const DenseTable table(Long(-1), Long(-2), {{"initial_num_buckets", 4}, {"max_load_factor", 0.5}});
-  EXPECT_THAT(table.Export(), Yields({Longs({4, 1}, {-1, -1, -1, -1}), Longs({4, 1}, {0, 0, 0, 0})}));
+  const DenseTable table(Long(-1), Long(-2),
+                         {{"initial_num_buckets", 4}, {"max_load_factor", 0.5}});
+  EXPECT_THAT(table.Export(),
+              Yields({Longs({4, 1}, {-1, -1, -1, -1}), Longs({4, 1}, {0, 0, 0, 0})}));
   EXPECT_EQ(table.BucketsWith(Longs({1, 2, 3, 4, 5}), Longs({1, 2, 3, 4, 5}))[0].size(), 16);
 }
 

@@ -107,7 +107,7 @@ TEST(TaskRunner, RunsIndependentBranchesAtOnce) {
 
   ThreadPool pool({.threads = 2});
   const auto blocks = std::make_shared<BlockPool>();
-  Environment environment{.pool = &pool, .allocator = blocks.get()};
+  Environment environment{.pool = &pool, .allocator = blocks.get(), .optimize = false};
   const Value input = Value::Scalar(1.0F);
   const auto plan = *Plan::Build(graph, std::vector{TypeOf(input)}, {}, environment);
   const Frame::Lease frame = *Frame::Acquire(*plan);

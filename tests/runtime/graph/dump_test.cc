@@ -19,9 +19,8 @@ TEST(Explain, ShowsTheGraphAfterThePasses) {
   const auto relu = g.Op("Relu", {g.Op("BiasAdd", {product, Random({4})})});
   g.Node("y", "Mul", {g.Node("sine", "Sin", {relu}), Scalar(3.0F)});
   EXPECT_EQ(Explain(g, "y"), R"(%0: float32[2,3] = input  # "x"
-%1: float32[2,4] = MatMul(%0, float32[3,4]) fusion={x+bias in [0,inf]}  # "dense" (MatMul+BiasAdd+Relu)
-%2: float32[2,4] = _Map(%1, 3) program={r3=Sin(r0); r2=Mul(r3,r1)}  # "y" (Sin+Mul)
-return %2
+%1: float32[2,4] = MatMul(%0, float32[3,4]) fusion={x+bias in [0,inf] then r3=Sin(r0); r2=Mul(r3,r1)}  # "dense" (MatMul+BiasAdd+Relu+Sin+Mul)
+return %1
 )");
 }
 

@@ -80,6 +80,17 @@ TEST_F(Matching, RewritesEachMatchWithDerivedTypes) {
   EXPECT_EQ(graph_.outputs[0].shape(), (Shape{2, 3}));
 }
 
+// The pass of docs/extending.md.
+TEST_F(Matching, RewritesOnlyWhatThePatternAllows) {
+  const Port shared = Add("AddV2", {Number(1), b_});
+  Finish({Add("Log", {Add("AddV2", {a_, Number(1)})}), Add("Log", {shared}), shared});
+  ASSERT_TRUE(Rewrite(graph_, environment_, Is("Log", {(1.0F + x_).Unshared()}), [&](Rewriter& m) {
+                return m.Add("Log1p", {m[x_]});
+              }).ok());
+  EXPECT_TRUE(graph_.outputs[0].node->Is("Log1p"));
+  EXPECT_TRUE(graph_.outputs[1].node->Is("Log"));
+}
+
 TEST_F(Matching, RefusesARewriteThatChangesTheType) {
   Finish({Add("Neg", {a_})});
   const auto flat = [&](Rewriter& m) { return m.Reshape(m[x_], {6}); };

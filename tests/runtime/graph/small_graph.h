@@ -21,7 +21,7 @@ class SmallGraph : public ::testing::Test {
   Port Add(std::string_view op, std::vector<Port> inputs, Attrs attrs = {}) {
     Node& node =
         *graph_.Add(op, std::move(inputs), std::move(attrs), {.name = std::string(op)}).value();
-    AdoptTypes(node, PrepareNode(node, environment_, true).value());
+    AdoptTypes(node, PrepareNode(node, environment_, Purpose::kShapes).value());
     return node.output();
   }
 

@@ -35,7 +35,7 @@ TEST(SavedModel, RestoresPartitionedVariablesAndFillsTablesFromAssets) {
 }
 
 TEST(SavedModel, RestoresMutableTables) {
-  EXPECT_THAT(TryRun(Session::Load(kSavedV2), {{"names", Strings({"apple", "pear", "<0>"})}}),
+  EXPECT_THAT(TryRun(Session::Load(kSavedV2), {{"names", Strings({"apple", "pear", ""})}}),
               Yields({Longs({3, -1, -1}), Longs({5, -1, -1})}));
 }
 

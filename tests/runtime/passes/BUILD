@@ -8,7 +8,10 @@ runnel_test(
             "*.cc",
             "*.h",
         ],
-        exclude = ["random_graph_test.cc"],
+        exclude = [
+            "changing_shapes_test.cc",
+            "random_graph_test.cc",
+        ],
     ),
     tags = ["asan"],
     deps = ["//tests/harness"],
@@ -18,6 +21,17 @@ runnel_test(
     name = "random_graph_test",
     size = "medium",
     srcs = ["random_graph_test.cc"],
+    tags = ["asan"],
+    deps = [
+        "//tests/fixtures",
+        "//tests/harness",
+    ],
+)
+
+runnel_test(
+    name = "changing_shapes_test",
+    size = "medium",
+    srcs = ["changing_shapes_test.cc"],
     tags = ["asan"],
     deps = [
         "//tests/fixtures",

@@ -90,6 +90,11 @@ TEST_F(Canonicalize, SoftmaxAlongRowsOnly) {
   EXPECT_THAT(StepsOf(spelt(1, false)), Not(Contains("Softmax")));
 }
 
+TEST_F(Canonicalize, SoftmaxWithoutASmallShift) {
+  EXPECT_THAT(StepsOf(Of("Softmax", Add(x, F(1e-9)))), ElementsAre("Softmax"));
+  EXPECT_THAT(StepsOf(Of("Softmax", Add(x, F(1e9)))), ::testing::SizeIs(2));
+}
+
 TEST_F(Canonicalize, MeanByItsCountOnly) {
   EXPECT_THAT(StepsOf(Div(Reduce("Sum", x, 0), F(6))), ElementsAre("Mean"));
   EXPECT_THAT(StepsOf(Mul(F(1.0 / 6), Reduce("Sum", x, 1, false))), ElementsAre("Mean"));

@@ -67,15 +67,15 @@ TEST(FoldPadding, MakesADilatedConvolutionWithItsEpilogue) {
               ElementsAre("SpaceToBatchND+Conv2D+Relu"));
 }
 
-TEST(FoldTransposes, LeavesAttentionWithTwoProductsAndASoftmax) {
+TEST(FoldTransposes, LeavesOnlyTheProductsOfEinsums) {
   Graph g;
   const auto einsum = [&](const char* equation, const std::string& a) {
     return g.Op("Einsum", {a, "x"}, {{"equation", equation}});
   };
   const auto y =
-      einsum("acbe,aecd->abcd", g.Op("Softmax", {einsum("aecd,abcd->acbe", g.Input("x"))}));
+      einsum("acbe,aecd->abcd", g.Op("LogSoftmax", {einsum("aecd,abcd->acbe", g.Input("x"))}));
   EXPECT_THAT(Steps(g, Random({1, 9, 3, 5}), {y}),
-              UnorderedElementsAre("Einsum", "Softmax", "Einsum"));
+              UnorderedElementsAre("Einsum", "LogSoftmax", "Einsum"));
 }
 
 class LayerNorm : public ::testing::Test {
@@ -147,7 +147,7 @@ TEST(FuseElementwise, MakesOneStepOfAChainWithASelect) {
 std::string SelectOfUnknownShape(Graph& g, const Tensor& slope) {
   const auto wanted = g.Op("Greater", {g.Op("Sum", {g.Input("x"), Scalar(1)}), Scalar(0.0F)});
   const auto rows = g.Op("GatherNd", {"x", g.Op("Where", {wanted})});
-  return g.Op("Select", {g.Op("Greater", {rows, Scalar(0.0F)}), rows, g.Op("Mul", {rows, slope})});
+  return g.Op("Select", {g.Op("Greater", {rows, Scalar(0.5F)}), rows, g.Op("Mul", {rows, slope})});
 }
 
 TEST(FuseElementwise, TakesASelectBeforeItsShapeIsKnown) {

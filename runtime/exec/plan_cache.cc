@@ -1,0 +1,84 @@
+#include "runtime/exec/plan_cache.h"
+
+#include <algorithm>
+
+namespace runnel::internal {
+namespace {
+
+// Some dozens of Plans for a large model. Plans share packed weights and own no arena, so losing
+// one costs only binding it again.
+constexpr size_t kMaxCacheBytes = size_t{8} << 20;
+constexpr size_t kMinCachedPlans = 4;
+
+size_t Mix(size_t key, const Shape& shape) {
+  constexpr size_t kOddMultiplier = 0x9e3779b97f4a7c15;
+  for (const int64_t size : shape) key = (key + size) * kOddMultiplier;
+  return key + 1;
+}
+
+size_t Mix(size_t key, const TensorType& type) { return type.shape ? Mix(key, *type.shape) : key; }
+
+}  // namespace
+
+PlanCache::Index::iterator PlanCache::Locate(size_t key, Fits fits) {
+  for (auto [candidate, end] = index_.equal_range(key); candidate != end; ++candidate) {
+    if (fits(*candidate->second->second)) return candidate;
+  }
+  return index_.end();
+}
+
+PlanCache::PlanPtr PlanCache::Use(size_t key, Fits fits) {
+  const std::lock_guard lock(mutex_);
+  const auto found = Locate(key, fits);
+  if (found == index_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, found->second);
+  return entries_.front().second;
+}
+
+PlanCache::PlanPtr PlanCache::Find(std::span<const TensorType> inputs) {
+  size_t key = 0;
+  for (const TensorType& type : inputs) key = Mix(key, type);
+  return Use(key, [&](const Plan& plan) {
+    return std::ranges::equal(plan.inputs(), inputs, {}, &Terminal::type);
+  });
+}
+
+PlanCache::PlanPtr PlanCache::Find(int count, absl::FunctionRef<const Value&(int)> input) {
+  size_t key = 0;
+  for (int i = 0; i < count; ++i) key = Mix(key, input(i).shape());
+  return Use(key, [&](const Plan& plan) {
+    for (int i = 0; i < count; ++i) {
+      const TensorType& type = plan.input_type(i);
+      if (type.dtype != input(i).dtype() || type.shape != input(i).shape()) return false;
+    }
+    return true;
+  });
+}
+
+void PlanCache::Insert(PlanPtr plan) {
+  size_t key = 0;
+  for (const Terminal& input : plan->inputs()) key = Mix(key, input.type);
+  Entries evicted;  // Destroyed once the lock is released.
+  const std::lock_guard lock(mutex_);
+  const auto evict = [&](Index::iterator indexed) {
+    bytes_ -= indexed->second->second->bytes;
+    evicted.splice(evicted.end(), entries_, indexed->second);
+    index_.erase(indexed);
+  };
+  const auto same = Locate(key, [&](const Plan& other) {
+    return std::ranges::equal(other.inputs(), plan->inputs(), {}, &Terminal::type, &Terminal::type);
+  });
+  if (same != index_.end()) evict(same);
+
+  // Both steps that can fail come before anything is changed.
+  Entries added = {{key, std::move(plan)}};
+  index_.emplace(key, added.begin());
+  bytes_ += added.front().second->bytes;
+  entries_.splice(entries_.begin(), added);
+  while (bytes_ > kMaxCacheBytes && entries_.size() > kMinCachedPlans) {
+    const auto& [last_key, last] = entries_.back();
+    evict(Locate(last_key, [&](const Plan& other) { return &other == last.get(); }));
+  }
+}
+
+}  // namespace runnel::internal
