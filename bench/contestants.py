@@ -180,7 +180,9 @@ class Field:
             for contestant in running(self.contestants):
                 contestant.take_turn(self.seconds / 4)
         for contestant in running(self.contestants):
-            contestant.call_microseconds = contestant.result.microseconds
+            # Handing a run to another thread is part of the work, and not of the call.
+            variants = [each for each in self.contestants if each.name == contestant.name]
+            contestant.call_microseconds = min(each.result.microseconds for each in variants)
             contestant.leave()
 
 
