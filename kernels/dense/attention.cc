@@ -17,7 +17,7 @@ namespace {
 constexpr int kFirstOperand = 3;  // After q, k and v.
 
 // The scores of this many keys stay in L1, beside the queries or the result.
-constexpr int64_t kBlockKeys = 64;
+constexpr int64_t kBlockKeys = 96;
 
 // Matrices within a tensor.
 struct Matrices {

@@ -80,7 +80,8 @@ Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* act
     }
   }
   const int64_t slice_depth = std::max<int64_t>(1, slices_[0].run_count * slices_[0].run_length);
-  const int64_t unit = 4 * simd_->panel_width;  // The widest tile.
+  const int64_t unit =
+      (rows_ <= simd_->tile_rows / 2 ? 4 : 2) * simd_->panel_width;  // A tile, at most.
   const int64_t widest = std::max(unit, kBlockFloats / slice_depth / unit * unit);
   block_columns_ = RoundUp(CeilDiv(columns, CeilDiv(std::max<int64_t>(columns, 1), widest)), unit);
 }
@@ -108,7 +109,10 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
   const int64_t depth = this->depth();
   const int64_t width = simd_->panel_width;
   const float* rows[kMaxBlockRows];
-  GemmBlock block{.a = rows, .panel_stride = depth * width, .c_stride = c_stride_};
+  GemmBlock block{.a = rows,
+                  .panel_stride = depth * width,
+                  .c_stride = c_stride_,
+                  .finite_b = operands.finite_b};
   for (; row < end_row; row += block.rows) {
     const int64_t left = end_row - row;
     block.rows = left <= kMaxBlockRows

@@ -46,6 +46,7 @@ class Gemm {
     Finish finish = {};
     const float* next_b = nullptr;  // What this thread multiplies by next, if of the same size.
     int64_t channel = 0;            // The activation's, for the first column.
+    bool finite_b = false;          // Whether B is known to hold no NaN and no infinity.
   };
 
   // The activation, if any, outlives the Gemm.

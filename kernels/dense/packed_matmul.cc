@@ -32,10 +32,15 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
     rows.rows = product.batch + Shape{product.m};
     rows.strides.assign(strides.a.begin(), strides.a.end() - 1);
   }
+  ASSIGN_OR_RETURN(const bool finite, rows.rows.size() == 1 ? weights.AreFinite(op) : false);
   const Gemm gemm(std::move(rows), n, n, epilogue.activation());
   op.ParallelCost(gemm.nanoseconds());
-  return [gemm, weights, epilogue, ready](const Call& call) {
-    gemm.Run({call.in<float>(0), weights.For(call), call.out<float>(0), epilogue.For(call, ready)},
+  return [gemm, weights, epilogue, ready, finite](const Call& call) {
+    gemm.Run({.a = call.in<float>(0),
+              .b = weights.For(call),
+              .c = call.out<float>(0),
+              .finish = epilogue.For(call, ready),
+              .finite_b = finite},
              call);
   };
 }

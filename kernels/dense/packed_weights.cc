@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "kernels/dense/tuned.h"
 #include "kernels/environment.h"
 
@@ -45,6 +47,19 @@ absl::StatusOr<PackedWeights> PackedWeights::Plain(OpBuilder& op) {
   ASSIGN_OR_RETURN(weights.packed_,
                    op.Pack({op.constant(1)}, absl::StrCat("plain", op.shape(1)), unpack));
   return weights;
+}
+
+absl::StatusOr<bool> PackedWeights::AreFinite(OpBuilder& op) const {
+  const Value* const weights = packed_.has_value() ? &packed_ : op.constant(1);
+  if (weights == nullptr || weights->size() == 0) return false;
+  const auto add_up = [&]() -> absl::StatusOr<Value> {
+    float sum = 0;
+    Simd().reduce_rows(ReduceOp::kSum, weights->data<float>(), &sum, 1, weights->size(), 1);
+    return Value::Scalar(sum);
+  };
+  ASSIGN_OR_RETURN(const Value sum,
+                   op.Pack({weights}, absl::StrCat("sum", weights->size()), add_up));
+  return std::isfinite(*sum.data<float>());
 }
 
 const float* PackedWeights::For(const Call& call) const {

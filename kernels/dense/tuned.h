@@ -57,6 +57,9 @@ class PackedWeights {
   PackedWeights() = default;
   static absl::StatusOr<PackedWeights> Plain(OpBuilder& op);
 
+  // Whether they are constant, and sure to hold no NaN and no infinity.
+  absl::StatusOr<bool> AreFinite(OpBuilder& op) const;
+
   int64_t scratch_floats() const { return scratch_floats_; }
   const float* For(const Call& call) const;
 

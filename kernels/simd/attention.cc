@@ -20,11 +20,13 @@ struct Product {
   const Vec* factor;
 };
 
-// The rows from `row` on, in tiles of kRows and then in smaller ones.
+// The rows from `row` on, in tiles of kRows and then in smaller ones. `prefetch(row)` is called for
+// each.
 template <int kVectors, int kRows = (kRegisters * 3 / 4 >= 8 * kVectors ? 8 : 4)>
-RUNNEL_INLINE void Multiply(const Product& p, int64_t row = 0) {
+RUNNEL_INLINE void Multiply(const Product& p, auto prefetch, int64_t row = 0) {
   constexpr int kWidth = kVectors * kLanes;
   for (; row + kRows <= p.rows; row += kRows) {
+    for (int r = 0; r < kRows; ++r) prefetch(row + r);
     Vec sums[kRows * kVectors] = {};
     float* const c = p.c + row * kWidth;
     if (p.kept != nullptr) {
@@ -46,15 +48,25 @@ RUNNEL_INLINE void Multiply(const Product& p, int64_t row = 0) {
       Repeat<kRows * kVectors>([&](int i) RUNNEL_ALWAYS { sums[i] *= p.factor[i % kVectors]; });
     Repeat<kRows * kVectors>([&](int i) RUNNEL_ALWAYS { Store(c + i * kLanes, sums[i]); });
   }
-  if constexpr (kRows > 1) Multiply<kVectors, kRows / 2>(p, row);
+  if constexpr (kRows > 1) Multiply<kVectors, kRows / 2>(p, prefetch, row);
 }
 
 template <int kVectors>
 void Score(const AttentionBlock& block) {
+  // A head's rows lie far apart, so the processor does not see them coming.
+  const auto prefetch = [&](int64_t key) RUNNEL_ALWAYS {
+    constexpr int64_t kKeysAhead = 16;
+    if (block.first && block.last) return;
+    for (int64_t i = 0; i < block.depth; i += kFloatsPerLine)
+      __builtin_prefetch(block.k + (key + kKeysAhead) * block.k_stride + i * block.k_step, 0, 2);
+    for (int64_t i = 0; i < block.value_depth; i += kFloatsPerLine)
+      __builtin_prefetch(block.v + key * block.v_stride + i, 0, 2);
+  };
   Vec scale[kVectors];
   Repeat<kVectors>([&](int v) RUNNEL_ALWAYS { scale[v] = Splat(block.scale); });
   Multiply<kVectors>({block.k, block.k_stride, block.k_step, block.keys, block.depth, block.queries,
-                      block.scores, nullptr, scale});
+                      block.scores, nullptr, scale},
+                     prefetch);
 }
 
 RUNNEL_INLINE Vec Exp(Vec x) { return elementwise::Exp2UpToOne(x * std::numbers::log2e_v<float>); }
@@ -96,7 +108,8 @@ void Weigh(const AttentionBlock& block) {
     Store(block.total + v * kLanes, total[v]);
   });
   Multiply<kVectors>({block.v, 1, block.v_stride, block.value_depth, block.keys, block.scores,
-                      block.result, block.first ? nullptr : kept, block.last ? factor : nullptr});
+                      block.result, block.first ? nullptr : kept, block.last ? factor : nullptr},
+                     [](int64_t /*row*/) {});
 }
 
 }  // namespace

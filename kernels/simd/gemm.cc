@@ -8,6 +8,11 @@ namespace {
 
 constexpr int kUnroll = 4;
 
+// With fewer rows than this, B has to arrive about as fast as memory can send it. Tiles then
+// stream: they prefetch their own panels this far ahead, and the next block more densely.
+constexpr int64_t kRowsToCoverMemory = 48;
+constexpr int kStreamFloats = 1024;
+
 // Where a tile is, and which share of the next block of B it prefetches.
 struct Place {
   int64_t row;
@@ -78,7 +83,7 @@ struct Sums {
   Vec of[kRows][kVectors] = {};
 };
 
-template <int kRows, int kVectors, bool kPartial>
+template <int kRows, int kVectors, bool kPartial, bool kStreams = false>
 RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
   Sums<kRows, kVectors, kPartial> sums{Opaque(place.row), Opaque(place.column), place.end};
   sums.Start(block.finish);
@@ -86,15 +91,21 @@ RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
   const int64_t panel = static_cast<uint64_t>(sums.column) / kPanelWidth * panel_stride;
   const float* b = block.b + panel;
   const float* ahead = block.next_b + panel + place.ahead;
+  // One line of the next block for each two of this one lets two strips cover it.
+  constexpr int kAheadEvery = kStreams ? 2 * kFloatsPerLine / kPanelWidth : kUnroll;
+  const int64_t ahead_step = (place.ahead_step * kAheadEvery + kUnroll - 1) / kUnroll;
   const float* a[kRows];
   Repeat<kRows>([&](int r) RUNNEL_ALWAYS { a[r] = block.a[sums.row + r]; });
-  const auto step = [&](int64_t k, const float* b_row) RUNNEL_ALWAYS {
+  const auto step = [&](int64_t k, int u) RUNNEL_ALWAYS {
     Vec columns[kVectors];
     Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
-      columns[v] = Load(b_row + v / 2 * panel_stride + v % 2 * kLanes);
+      const int within = u * kPanelWidth + v % 2 * kLanes;
+      const float* const at = b + v / 2 * panel_stride + within;
+      if (kStreams && within % kFloatsPerLine == 0) __builtin_prefetch(at + kStreamFloats);
+      columns[v] = Load(at);
     });
     Repeat<kRows>([&](int r) RUNNEL_ALWAYS {
-      const Vec factor = Splat(a[r][k]);
+      const Vec factor = Splat(a[r][k + u]);
       if constexpr (kVectors == 1) {
         sums.of[r][0] += factor * columns[0];
         return;
@@ -108,67 +119,96 @@ RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
     int64_t k = *run;
     const int64_t end = k + block.run_length;
     for (const int64_t last = end - kUnroll; k <= last;) {
-      if constexpr (kRows > 2) {
-        Repeat<(kVectors + 1) / 2>(
-            [&](int p) RUNNEL_ALWAYS { __builtin_prefetch(ahead + p * panel_stride, 0, 2); });
-        ahead = Opaque(ahead + place.ahead_step);
-      }
-      Repeat<kUnroll>([&](int u) RUNNEL_ALWAYS { step(k + u, b + u * kPanelWidth); });
+      Repeat<kUnroll>([&](int u) RUNNEL_ALWAYS {
+        if (kRows > 2 && u % kAheadEvery == 0) {
+          Repeat<(kVectors + 1) / 2>(
+              [&](int p) RUNNEL_ALWAYS { __builtin_prefetch(ahead + p * panel_stride, 0, 2); });
+          ahead = Opaque(ahead + ahead_step);
+        }
+        step(k, u);
+      });
       k = Opaque(k + kUnroll);
       b = Opaque(b + kUnroll * kPanelWidth);
     }
-    for (; k < end; ++k, b = Opaque(b + kPanelWidth)) step(k, b);
+    for (; k < end; ++k, b = Opaque(b + kPanelWidth)) step(k, 0);
   } while (++run < block.runs + block.run_count);
   sums.Store(block);
 }
 
-// A last few columns would leave most of a vector idle. So they are folded: a vector holds `fold`
-// neighbouring rows of B for each column, and meets as many elements of A at once.
+// A last few columns would leave much of a vector idle. So they are folded: each of a few vectors
+// holds `fold` neighbouring rows of B for some of the columns, and meets as many elements of A at
+// once.
 struct FoldedColumns {
+  static constexpr int kMaxVectors = kRegisters == 32 ? 3 : 1;
+  // Below this depth, adding up the lanes of several vectors costs what folding saves.
+  static constexpr int64_t kDepthForSeveral = 32;
+
   int64_t first;  // The block's width if there are none.
   int fold;
-  Vec b[GemmBlock::kMaxDepth / 2];
+  int vectors;
+  Vec b[GemmBlock::kMaxDepth * 3 / 4];
 };
 
-// The sums of neighbouring lanes, in the first half.
-RUNNEL_INLINE Vec AddPairs(Vec x) {
-  return Shuffle<[](int lane) { return 2 * lane; }>(x, x) +
-         Shuffle<[](int lane) { return 2 * lane + 1; }>(x, x);
+// The sums of neighbouring lanes of `a`, and then of `b`.
+RUNNEL_INLINE Vec AddPairs(Vec a, Vec b) {
+  return Shuffle<[](int lane) { return 2 * lane; }>(a, b) +
+         Shuffle<[](int lane) { return 2 * lane + 1; }>(a, b);
 }
 
 void Fold(const GemmBlock& block, FoldedColumns& folded) {
   const int64_t count = block.rows >= kTileRows ? block.columns % kLanes : 0;
-  const auto suits = [&](int fold) {
-    return count > 0 && count * fold <= kLanes && block.run_length % fold == 0;
+  const int64_t depth = block.run_count * block.run_length;
+  const auto suits = [&](int fold, int vectors) {
+    return count > 0 && count * fold <= vectors * kLanes && block.run_length % fold == 0;
   };
-  folded.fold = suits(4) ? 4 : suits(2) ? 2 : 1;
+  // Folding the second vector of a panel leaves a slow tile of one, so it has to save half the
+  // work.
+  const int room = Least(FoldedColumns::kMaxVectors, block.columns % kPanelWidth > kLanes ? 2 : 3);
+  const int most = depth >= FoldedColumns::kDepthForSeveral ? room : 1;
+  folded.fold = suits(4, most) ? 4 : suits(2, 1) ? 2 : 1;
+  folded.vectors = static_cast<int>((count * folded.fold + kLanes - 1) / kLanes);
   const int64_t first = folded.first = block.columns - (folded.fold > 1 ? count : 0);
   if (folded.fold == 1) return;
   const float* b = block.b + first / kPanelWidth * block.panel_stride + first % kPanelWidth;
   const auto row = [&](int k) RUNNEL_ALWAYS { return Load(b + k * kPanelWidth); };
-  const int64_t vectors = block.run_count * block.run_length / folded.fold;
-  for (int64_t i = 0; i < vectors; ++i, b += folded.fold * kPanelWidth) {
-    folded.b[i] =
-        folded.fold == 2 ? Zip(row(0), row(1)) : Zip(Zip(row(0), row(2)), Zip(row(1), row(3)));
+  Vec* to = folded.b;
+  for (int64_t k = 0; k < depth; k += folded.fold, b += folded.fold * kPanelWidth) {
+    if (folded.fold == 2) {
+      *to++ = Zip(row(0), row(1));
+      continue;
+    }
+    *to++ = Zip<0>(Zip<0>(row(0), row(2)), Zip<0>(row(1), row(3)));
+    if (folded.vectors > 1) *to++ = Zip<1>(Zip<0>(row(0), row(2)), Zip<0>(row(1), row(3)));
+    if (folded.vectors > 2) *to++ = Zip<0>(Zip<1>(row(0), row(2)), Zip<1>(row(1), row(3)));
   }
 }
 
-template <int kRows, int kFold>
+template <int kRows, int kFold, int kVectors>
 RUNNEL_INLINE void FoldedTile(const GemmBlock& block, int64_t row, const FoldedColumns& folded) {
+  if constexpr (kVectors > 1) {
+    if (folded.vectors < kVectors) {
+      FoldedTile<kRows, kFold, kVectors - 1>(block, row, folded);
+      return;
+    }
+  }
   const Vec* b = folded.b;
-  Vec parts[kRows] = {};
+  Vec parts[kRows][kVectors] = {};
   const float* a[kRows];
   Repeat<kRows>([&](int r) RUNNEL_ALWAYS { a[r] = block.a[row + r]; });
   for (const int64_t *run = block.runs, *last = run + block.run_count; run < last; ++run) {
-    for (int64_t k = *run, end = k + block.run_length; k < end; k += kFold, ++b) {
-      Repeat<kRows>([&](int r)
-                        RUNNEL_ALWAYS { MultiplyAdd(parts[r], Cycle<kFold>(a[r] + k), *b); });
+    for (int64_t k = *run, end = k + block.run_length; k < end; k += kFold, b += kVectors) {
+      Repeat<kRows>([&](int r) RUNNEL_ALWAYS {
+        const Vec factors = Cycle<kFold>(a[r] + k);
+        Repeat<kVectors>([&](int v) RUNNEL_ALWAYS { MultiplyAdd(parts[r][v], factors, b[v]); });
+      });
     }
   }
   Sums<kRows, 1, true> sums{row, folded.first, block.columns};
   sums.Start(block.finish);
   Repeat<kRows>([&](int r) RUNNEL_ALWAYS {
-    sums.of[r][0] += AddPairs(kFold == 2 ? parts[r] : AddPairs(parts[r]));
+    const Vec front = AddPairs(parts[r][0], parts[r][1 % kVectors]);
+    const Vec back = kVectors > 2 ? AddPairs(parts[r][kVectors - 1], Vec{}) : front;
+    sums.of[r][0] += kFold == 2 ? front : AddPairs(front, back);
   });
   sums.Store(block);
 }
@@ -187,11 +227,16 @@ RUNNEL_INLINE void Strip(const GemmBlock& block, Place& place) {
   constexpr int kWidth = kVectors * kLanes;
   // A tile of one vector is slow, so with room for it, an odd last vector joins the panel before.
   constexpr bool kTakesThree = kVectors == 2 && WidestTile(kRows) > 2;
+  constexpr bool kMayStream = kRows > 2 && kVectors == WidestTile(kRows);
   const auto left = [&] { return place.end - place.column; };
   const auto is_last = [&](int vectors) { return (left() + kLanes - 1) / kLanes == vectors; };
   for (; left() >= kWidth; place.column += kWidth) {
     if (kTakesThree ? is_last(3) : kVectors > 2 && is_last(kVectors + 1)) break;
-    Tile<kRows, kVectors, false>(block, place);
+    if (kMayStream && block.rows < kRowsToCoverMemory) {
+      Tile<kRows, kVectors, false, kMayStream>(block, place);
+    } else {
+      Tile<kRows, kVectors, false>(block, place);
+    }
   }
   if constexpr (kVectors > 2) {
     if (left() > 0) Strip<kRows, kVectors / 2>(block, place);
@@ -213,25 +258,82 @@ void Strips(const GemmBlock& block, const FoldedColumns& folded, int64_t ahead_s
     Place place{row, 0, folded.first, strip * share, ahead_step};
     Strip<kRows>(block, place);
     if constexpr (kRows >= kTileRows / 2) {
-      if (folded.fold == 2) FoldedTile<kRows, 2>(block, row, folded);
-      if (folded.fold == 4) FoldedTile<kRows, 4>(block, row, folded);
+      if (folded.fold == 2) FoldedTile<kRows, 2, 1>(block, row, folded);
+      if (folded.fold == 4) FoldedTile<kRows, 4, FoldedColumns::kMaxVectors>(block, row, folded);
     }
   }
 }
 
-// Stores the transpose of the 4x4 block at `from`.
-RUNNEL_INLINE void Transpose4(const float* from, int64_t from_stride, float* to) {
-  __m128 rows[4];
-  RUNNEL_UNROLL for (int i = 0; i < 4; ++i) rows[i] = _mm_loadu_ps(from + i * from_stride);
-  _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
-  RUNNEL_UNROLL for (int i = 0; i < 4; ++i) _mm_storeu_ps(to + i * kPanelWidth, rows[i]);
+// A bit for each of `count` floats, 64 at most, that is not zero.
+RUNNEL_INLINE uint64_t NonZeros(const float* x, int64_t count) {
+  uint64_t bits = 0;
+  ForEachVec(count, [&](int64_t i, auto access)
+                        RUNNEL_ALWAYS { bits |= NonZeroLanes(access.Load(x + i)) << i; });
+  return bits;
+}
+
+// A single row waits for B to arrive, so it does not fetch the rows of B that meet a zero. After a
+// Relu that is half of them.
+template <int kVectors>
+void RowTile(const GemmBlock& block, int64_t column) {
+  Sums<1, kVectors, true> sums{0, column, Least(block.columns, column + kVectors * kLanes)};
+  sums.Start(block.finish);
+  const int64_t panel_stride = block.panel_stride;
+  const float* b = block.b + column / kPanelWidth * panel_stride;
+  for (const int64_t* run = block.runs; run < block.runs + block.run_count; ++run) {
+    const float* a = block.a[0] + *run;
+    for (int64_t left = block.run_length; left > 0; left -= 64, a += 64) {
+      const int64_t count = Least(left, 64);
+      uint64_t terms = block.finite_b ? NonZeros(a, count) : ~uint64_t{0} >> (64 - count);
+      for (; terms != 0; terms &= terms - 1) {
+        const int64_t k = __builtin_ctzll(terms);
+        const Vec factor = Splat(a[k]);
+        const float* const row = b + k * kPanelWidth;
+        Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
+          sums.of[0][v] += factor * Load(row + v / 2 * panel_stride + v % 2 * kLanes);
+        });
+      }
+      b += count * kPanelWidth;
+    }
+  }
+  sums.Store(block);
+}
+
+void Row(const GemmBlock& block) {
+  static constexpr decltype(&RowTile<1>) kTiles[] = {RowTile<1>, RowTile<2>, RowTile<3>,
+                                                     RowTile<4>, RowTile<5>, RowTile<6>,
+                                                     RowTile<7>, RowTile<8>};
+  constexpr int64_t kWidth = WidestTile(1) * kLanes;
+  for (int64_t column = 0; column < block.columns; column += kWidth)
+    kTiles[(Least(kWidth, block.columns - column) - 1) / kLanes](block, column);
+}
+
+void CopyColumns(const PackSource& source, int64_t depth, int64_t columns, float* panel) {
+  if (source.n_stride == 1) {
+    ForEachVec(columns, [&](int64_t n, auto access) {
+      const float* from = source.data + n;
+      for (int64_t k = 0, stride = source.k_stride; k < depth; ++k, from += stride)
+        Store(panel + k * kPanelWidth + n, access.Load(from));
+    });
+  } else if (source.k_stride == 1) {
+    Transpose(source.data, source.n_stride, columns, depth, panel, kPanelWidth);
+  } else {
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t n = 0; n < columns; ++n)
+        panel[k * kPanelWidth + n] = source.data[k * source.k_stride + n * source.n_stride];
+    }
+  }
 }
 
 }  // namespace
 
 void Gemm(const GemmBlock& block) {
-  static constexpr decltype(&Strips<1>) kStrips[kTileRows] = {Strips<1>, Strips<2>, Strips<3>,
-                                                              Strips<4>, Strips<5>, Strips<6>};
+  if (block.rows == 1) {
+    Row(block);
+    return;
+  }
+  static constexpr decltype(&Strips<2>) kStrips[] = {nullptr,   Strips<2>, Strips<3>,
+                                                     Strips<4>, Strips<5>, Strips<kTileRows>};
   // Rows are dealt out evenly, since a tile of five runs at full speed and a tile of one does not.
   const auto rows = static_cast<uint32_t>(block.rows);
   const uint32_t strips = (rows + kTileRows - 1) / kTileRows;
@@ -239,7 +341,7 @@ void Gemm(const GemmBlock& block) {
   const uint32_t larger = rows % strips;
   FoldedColumns folded;
   Fold(block, folded);
-  const uint32_t ahead_step = (kUnroll * kPanelWidth + strips - 1) / strips;
+  const uint32_t ahead_step = strips == 1 ? 0 : (kUnroll * kPanelWidth + strips - 1) / strips;
   if (larger > 0) kStrips[fewest](block, folded, ahead_step, 0, larger, 0);
   kStrips[fewest - 1](block, folded, ahead_step, larger, strips - larger, larger * (fewest + 1));
 }
@@ -253,17 +355,7 @@ void PackPanel(const PackSource& source, int64_t depth, int64_t columns, float* 
     }
   } else {
     if (columns < kPanelWidth) __builtin_memset(panel, 0, depth * kPanelWidth * sizeof(float));
-    const int64_t quick_columns = k_stride == 1 ? columns / 4 * 4 : 0;
-    const int64_t quick_depth = depth / 4 * 4;
-    for (int64_t n = 0; n < quick_columns; n += 4) {
-      for (int64_t k = 0; k < quick_depth; k += 4)
-        Transpose4(data + n * n_stride + k, n_stride, panel + k * kPanelWidth + n);
-    }
-    for (int64_t k = 0; k < depth; ++k) {
-      for (int64_t n = k < quick_depth ? quick_columns : 0; n < columns; ++n) {
-        panel[k * kPanelWidth + n] = data[k * k_stride + n * n_stride];
-      }
-    }
+    CopyColumns(source, depth, columns, panel);
   }
   if (scale == nullptr) return;
   const float* factors = scale;

@@ -7,6 +7,7 @@
 
 namespace runnel::internal::RUNNEL_ISA {
 
+inline constexpr int kFloatsPerLine = 16;
 inline constexpr int kPanelWidth = 2 * kLanes;
 
 // Twelve sums cover the latency of two FMA units, and leave room for the operands in 16 registers.

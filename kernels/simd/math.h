@@ -172,13 +172,11 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline T NormalCdf(T x) {
   if constexpr (Vector<T>) {
-    // A minimax fit to the logarithm of the tail, which is below the least float from 14 on. The
-    // error is under 6e-8, and under 5e-5 of the tail itself as far as 5.
-    const T distance = Eigen::internal::pmin(Abs(x), Number<T>(14));
-    const T tail =
-        ExpUpToOne(Polynomial(distance, -4.51230298e-09F, 1.89986835e-07F, -3.23665108e-06F,
-                              2.79992546e-05F, -0.000111379835F, -0.00015961293F, 0.00499294559F,
-                              -0.036456883F, -0.318276495F, -0.797887921F, -0.693147123F));
+    // A minimax fit to the logarithm of the tail, which goes on falling for ever. The error is
+    // under 9e-8, and under 1e-4 of the tail itself as far as 5.
+    const T tail = Exp2UpToOne(Polynomial(Abs(x), -7.98092344e-07F, 1.3805603e-05F,
+                                          -6.02967957e-05F, -0.000446483027F, 0.00746484753F,
+                                          -0.0527619757F, -0.459129035F, -1.15111268F, -1.0F));
     return x < 0 ? tail : 1 - tail;
   } else {
     return std::erfc(-x / std::numbers::sqrt2_v<T>) / 2;

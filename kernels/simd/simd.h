@@ -40,6 +40,7 @@ struct GemmBlock {
   int64_t rows;
   int64_t columns;
   Finish finish;
+  bool finite_b;  // So a zero in A adds nothing.
 };
 
 // The source of a packed B: element (k, n) is data[k * k_stride + n * n_stride] * scale[n].

@@ -107,6 +107,17 @@ RUNNEL_INLINE Vec Zip(Vec a, Vec b) {
 // True in the first `count` lanes.
 RUNNEL_INLINE Mask FirstLanes(int64_t count) { return LaneNumbers() < static_cast<int32_t>(count); }
 
+// A bit for each lane. NaN is not zero.
+RUNNEL_INLINE uint64_t NonZeroLanes(Vec x) {
+#if defined(__AVX512F__)
+  return _mm512_cmpneq_ps_mask(x, Vec{});
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(reinterpret_cast<Vec>(x != 0));
+#else
+  return _mm_movemask_ps(reinterpret_cast<Vec>(x != 0));
+#endif
+}
+
 // Accesses whole vectors.
 struct Whole {
   RUNNEL_INLINE Vec Load(const float* from) const {

@@ -109,6 +109,25 @@ TEST(Tuned, MatMul) {
   });
 }
 
+TEST(Tuned, OneRowWithZeros) {
+  Compare(60, 1e-4, [](Builder& b) {
+    const int64_t k = b.Between(1, b.Chance() ? 140 : 1100);
+    const int64_t n = b.Between(1, 300);
+    return b.Epilogue(b.g.Op("MatMul", {b.g.Op("Relu", {b.Fed({1, k})}), b.Weights({k, n})}), n);
+  });
+}
+
+TEST(Tuned, AZeroTimesAnInfiniteWeightIsNaN) {
+  for (const int64_t k : {2, 1024}) {  // The larger weights are held in panels.
+    Tensor weights = Ones({k, 64});
+    weights.mutable_values<float>()[1] = INFINITY;
+    Graph g;
+    const auto y = g.Op("IsNan", {g.Op("MatMul", {g.Input("x"), weights})});
+    const auto first = g.Op("Slice", {y, Ints({0, 0}), Ints({1, 3})});
+    EXPECT_THAT(g.Run({{"x", Iota({1, k})}}, {first}), Is(Bools({1, 3}, {false, true, false})));
+  }
+}
+
 TEST(Tuned, BatchMatMulThroughTransposes) {
   Compare(80, 2e-5, [](Builder& b) {
     const int64_t heads = b.Between(1, 4);
