@@ -20,6 +20,9 @@ constexpr int64_t kMaxBlockRows = 240;
 // With fewer rows than this, a product waits for B to arrive and not for arithmetic.
 constexpr int64_t kRowsToHideLoads = 3;
 
+// With fewer rows than this, a B that is too large to stay in L2 has to stream.
+constexpr int64_t kRowsToCoverMemory = 48;
+
 }  // namespace
 
 // The widest vectors gain less, since they lower the clock or are run in halves.
@@ -118,6 +121,7 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
     block.rows = left <= kMaxBlockRows
                      ? left
                      : RoundUp(CeilDiv(left, CeilDiv(left, kMaxBlockRows)), simd_->tile_rows);
+    block.streams = block.rows < kRowsToCoverMemory && depth * columns_ > 2 * kBlockFloats;
     FindRows(operands.a, row, block.rows, rows);
     const bool last_rows = block.rows == left && operands.next_b != nullptr;
     const float* const after = (last_rows ? operands.next_b : operands.b) + first_column * depth;

@@ -8,9 +8,7 @@ namespace {
 
 constexpr int kUnroll = 4;
 
-// With fewer rows than this, B has to arrive about as fast as memory can send it. Tiles then
-// stream: they prefetch their own panels this far ahead, and the next block more densely.
-constexpr int64_t kRowsToCoverMemory = 48;
+// Tiles that stream prefetch their own panels this far ahead, and the next block more densely.
 constexpr int kStreamFloats = 1024;
 
 // Where a tile is, and which share of the next block of B it prefetches.
@@ -60,6 +58,26 @@ struct Sums {
       Apply(finish.bias, 0, [](Vec& sum, Vec bias) RUNNEL_ALWAYS { sum = bias; });
   }
 
+  // Adds `factor(r) * column(v)` to each sum. The shorter side is held in registers while the other
+  // passes through one, since there is no room for more.
+  RUNNEL_INLINE void AddProducts(auto factor, auto column) {
+    constexpr bool kHoldsRows = kRows < kVectors;
+    constexpr int kHeld = kHoldsRows ? kRows : kVectors;
+    Vec held[kHeld];
+    Repeat<kHeld>([&](int i) RUNNEL_ALWAYS { held[i] = kHoldsRows ? factor(i) : column(i); });
+    Repeat<kRows * kVectors / kHeld>([&](int j) RUNNEL_ALWAYS {
+      const Vec passing = kHoldsRows ? column(j) : factor(j);
+      Repeat<kHeld>([&](int i) RUNNEL_ALWAYS {
+        Vec& sum = kHoldsRows ? of[i][j] : of[j][i];
+        if constexpr (kHeld == 1) {
+          sum += passing * held[i];
+        } else {
+          MultiplyAdd(sum, passing, held[i]);
+        }
+      });
+    });
+  }
+
   RUNNEL_INLINE void Store(const GemmBlock& block) {
     const Finish& finish = block.finish;
     const auto add = [](Vec& sum, Vec term) RUNNEL_ALWAYS { sum += term; };
@@ -97,22 +115,14 @@ RUNNEL_INLINE void Tile(const GemmBlock& block, const Place& place) {
   const float* a[kRows];
   Repeat<kRows>([&](int r) RUNNEL_ALWAYS { a[r] = block.a[sums.row + r]; });
   const auto step = [&](int64_t k, int u) RUNNEL_ALWAYS {
-    Vec columns[kVectors];
-    Repeat<kVectors>([&](int v) RUNNEL_ALWAYS {
+    const auto column = [&](int v) RUNNEL_ALWAYS {
       const int within = u * kPanelWidth + v % 2 * kLanes;
       const float* const at = b + v / 2 * panel_stride + within;
       if (kStreams && within % kFloatsPerLine == 0) __builtin_prefetch(at + kStreamFloats);
-      columns[v] = Load(at);
-    });
-    Repeat<kRows>([&](int r) RUNNEL_ALWAYS {
-      const Vec factor = Splat(a[r][k + u]);
-      if constexpr (kVectors == 1) {
-        sums.of[r][0] += factor * columns[0];
-        return;
-      }
-      Repeat<kVectors>([&](int v)
-                           RUNNEL_ALWAYS { MultiplyAdd(sums.of[r][v], factor, columns[v]); });
-    });
+      return Load(at);
+    };
+    const auto factor = [&](int r) RUNNEL_ALWAYS { return Splat(a[r][k + u]); };
+    sums.AddProducts(factor, column);
   };
   const int64_t* run = block.runs;
   do {
@@ -232,7 +242,7 @@ RUNNEL_INLINE void Strip(const GemmBlock& block, Place& place) {
   const auto is_last = [&](int vectors) { return (left() + kLanes - 1) / kLanes == vectors; };
   for (; left() >= kWidth; place.column += kWidth) {
     if (kTakesThree ? is_last(3) : kVectors > 2 && is_last(kVectors + 1)) break;
-    if (kMayStream && block.rows < kRowsToCoverMemory) {
+    if (kMayStream && block.streams) {
       Tile<kRows, kVectors, false, kMayStream>(block, place);
     } else {
       Tile<kRows, kVectors, false>(block, place);

@@ -41,6 +41,7 @@ struct GemmBlock {
   int64_t columns;
   Finish finish;
   bool finite_b;  // So a zero in A adds nothing.
+  bool streams;   // Whether B has to arrive about as fast as memory can send it.
 };
 
 // The source of a packed B: element (k, n) is data[k * k_stride + n * n_stride] * scale[n].
