@@ -1,15 +1,29 @@
-// A matrix product reads and writes through strides instead of through Transposes.
+// A matrix product reads and writes through strides instead of through Transposes, and two
+// Transposes in a row become one.
 //
 //   Transpose(BatchMatMul(Transpose(a), Transpose(b)))   =>   BatchMatMul(a, b)
 
+#include <algorithm>
 #include <memory>
 
 #include "kernels/dense/matmul.h"
+#include "kernels/dense/permutation.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/queries.h"
 
 namespace runnel::internal {
 namespace {
+
+absl::Status Compose(Graph& graph, Environment& environment) {
+  const Pattern x;
+  const Pattern inner = Transposed(x, false);
+  return Rewrite(graph, environment, Transposed(inner, false), [&](Rewriter& m) {
+    const Dims both = Permuted(PermutationOf(m[inner]), PermutationOf(m.root().output()));
+    if (std::ranges::is_sorted(both)) return m[x];
+    if (m[inner].node->only_reader() == nullptr) return Port();
+    return m.Add("Transpose", {m[x], m.Constant(Value::Of<int64_t>({std::ssize(both)}, both))});
+  });
+}
 
 // A product that does not permute its `part` yet.
 Pattern Unpermuted(std::vector<Pattern> inputs, Dims Transposes::* part) {
@@ -53,6 +67,7 @@ absl::Status FoldOperands(Graph& graph, Environment& environment, int index) {
 }  // namespace
 
 absl::Status FoldTransposes(Graph& graph, Environment& environment) {
+  RETURN_IF_ERROR(Compose(graph, environment));
   RETURN_IF_ERROR(FoldResults(graph, environment));
   RETURN_IF_ERROR(FoldOperands(graph, environment, 0));
   return FoldOperands(graph, environment, 1);

@@ -177,7 +177,11 @@ class Specializer {
                  : Keep(std::move(node), nullptr);
     }
     if (prepared->expansion) return Expand(node, *prepared, depth);
-    if (foldable && prepared->kernel && WorthFolding(node, *prepared)) {
+    // An op whose results are empty has no kernel.
+    const bool computes =
+        prepared->kernel ||
+        std::ranges::count(prepared->outputs, Declared::kFresh, &Declared::kind) > 0;
+    if (foldable && computes && WorthFolding(node, *prepared)) {
       if (auto values = Evaluate(InputsOf(node), *prepared, environment_); values.ok()) {
         std::vector<Port> outputs;
         for (Value& value : *values) outputs.push_back(graph_.AddConstant(std::move(value)));

@@ -78,6 +78,16 @@ TEST(FoldTransposes, LeavesOnlyTheProductsOfEinsums) {
               UnorderedElementsAre("Einsum", "LogSoftmax", "Einsum"));
 }
 
+TEST(FoldTransposes, MakesOneOfTwoOrNone) {
+  Graph g;
+  const auto once = g.Op("Transpose", {g.Input("x"), Ints({1, 2, 0})});
+  const auto steps = [&](const Tensor& permutation) {
+    return Steps(g, Random({2, 3, 4}), {g.Op("Neg", {g.Op("Transpose", {once, permutation})})});
+  };
+  EXPECT_THAT(steps(Ints({0, 2, 1})), UnorderedElementsAre("Transpose", "Neg"));
+  EXPECT_THAT(steps(Ints({2, 0, 1})), ElementsAre("Neg"));
+}
+
 class LayerNorm : public ::testing::Test {
  protected:
   std::string Mean(const std::string& x, int axis = -1, bool keep = true) {

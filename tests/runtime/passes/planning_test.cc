@@ -10,6 +10,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::SizeIs;
@@ -52,6 +53,15 @@ TEST(Specialize, MakesOneReshapeOfAnyRunOfThem) {
 }
 
 // Fusing works out a scale and a shift for each element of a row.
+// As in a softmax over any axis but the last.
+TEST(Specialize, FoldsThroughAnEmptyTensor) {
+  Graph g;
+  const auto none = g.Op("Range", {Scalar(1), Scalar(1), Scalar(1)});
+  const auto order = g.Op("ConcatV2", {Ints({1}), none, Ints({0}), Scalar(0)});
+  EXPECT_THAT(Steps(g, Random({2, 3}), {g.Op("Transpose", {g.Input("x"), order})}),
+              ElementsAre("Transpose"));
+}
+
 TEST(FuseLayerNorms, LeavesARowOfMillionsAlone) {
   Graph g;
   const auto mean = [&](const std::string& x) {
