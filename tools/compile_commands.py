@@ -13,6 +13,7 @@ DROPPED = (
     "-include",
     "-fno-canonical-system-headers",
     "-fno-sanitize-coverage=",
+    "-fno-tree-coalesce-vars",
     "-fvect-cost-model=",
     "-mtune-ctrl=",
 )

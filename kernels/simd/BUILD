@@ -1,7 +1,11 @@
 load("//tools:rules.bzl", "runnel_library")
 
 INSTRUCTION_SETS = {
-    "avx2": ["-march=x86-64-v3"],
+    "avx2": [
+        "-march=x86-64-v3",
+        # Otherwise GCC 12 spills one of a tile's sums, and a product takes 7% longer.
+        "-fno-tree-coalesce-vars",
+    ],
     "avx512": ["-march=x86-64-v4"],
     "sse42": ["-march=x86-64-v2"],
 }

@@ -7,6 +7,7 @@ namespace runnel::internal::RUNNEL_ISA {
 namespace {
 
 constexpr int kUnroll = 4;
+constexpr int kMaxSums = kRegisters * 3 / 4;
 
 // Tiles that stream prefetch their own panels this far ahead, and the next block more densely.
 constexpr int kStreamFloats = 1024;
@@ -19,6 +20,11 @@ struct Place {
   int64_t ahead;       // In floats from the start of a panel.
   int64_t ahead_step;  // For each kUnroll rows of B.
 };
+
+// To compare them as floats, GCC would keep the constant in a register that a tile needs.
+RUNNEL_INLINE bool HasBitsOf(float x, float constant) {
+  return __builtin_bit_cast(uint32_t, x) == __builtin_bit_cast(uint32_t, constant);
+}
 
 // The sums of kRows x kVectors of C. If kPartial, the last vector ends at column `end`.
 template <int kRows, int kVectors, bool kPartial>
@@ -87,9 +93,9 @@ struct Sums {
     }
     if (finish.addend != nullptr) Apply(finish.addend, block.c_stride, add);
     // Each bound takes a turn of the units that multiply, which counts in a shallow product.
-    if (finish.low != -kInfinity)
+    if (!HasBitsOf(finish.low, -kInfinity))
       Apply([low = Splat(finish.low)](Vec& sum) RUNNEL_ALWAYS { sum = FastMax(low, sum); });
-    if (finish.high != kInfinity)
+    if (!HasBitsOf(finish.high, kInfinity))
       Apply([high = Splat(finish.high)](Vec& sum) RUNNEL_ALWAYS { sum = FastMin(high, sum); });
     ForEach(block.c, block.c_stride,
             [](Vec& sum, float* at, auto access) RUNNEL_ALWAYS { access.Store(at, sum); });
@@ -227,7 +233,7 @@ RUNNEL_INLINE void FoldedTile(const GemmBlock& block, int64_t row, const FoldedC
 // panels at once, to keep as many sums in flight.
 constexpr int WidestTile(int rows) {
   int vectors = 8;
-  while (rows * vectors > kRegisters * 3 / 4) vectors /= 2;
+  while (rows * vectors > kMaxSums) vectors /= 2;
   return vectors;
 }
 
@@ -235,13 +241,12 @@ constexpr int WidestTile(int rows) {
 template <int kRows, int kVectors = WidestTile(kRows)>
 RUNNEL_INLINE void Strip(const GemmBlock& block, Place& place) {
   constexpr int kWidth = kVectors * kLanes;
-  // A tile of one vector is slow, so with room for it, an odd last vector joins the panel before.
-  constexpr bool kTakesThree = kVectors == 2 && WidestTile(kRows) > 2;
   constexpr bool kMayStream = kRows > 2 && kVectors == WidestTile(kRows);
   const auto left = [&] { return place.end - place.column; };
   const auto is_last = [&](int vectors) { return (left() + kLanes - 1) / kLanes == vectors; };
   for (; left() >= kWidth; place.column += kWidth) {
-    if (kTakesThree ? is_last(3) : kVectors > 2 && is_last(kVectors + 1)) break;
+    // A tile of one vector is slow, so an odd last vector joins the panel before.
+    if (is_last(kVectors + 1)) break;
     if (kMayStream && block.streams) {
       Tile<kRows, kVectors, false, kMayStream>(block, place);
     } else {
@@ -251,7 +256,13 @@ RUNNEL_INLINE void Strip(const GemmBlock& block, Place& place) {
   if constexpr (kVectors > 2) {
     if (left() > 0) Strip<kRows, kVectors / 2>(block, place);
   } else if (left() > kWidth) {
-    if constexpr (kTakesThree) Tile<kRows, 3, true>(block, place);
+    constexpr int kUpper = 3 * kRows <= kMaxSums ? kRows : (kRows + 1) / 2;
+    Tile<kUpper, 3, true>(block, place);
+    if constexpr (kUpper < kRows) {
+      Place lower = place;
+      lower.row += kUpper;
+      Tile<kRows - kUpper, 3, true>(block, lower);
+    }
   } else if (left() > kLanes) {
     Tile<kRows, 2, true>(block, place);
   } else if (left() > 0) {
