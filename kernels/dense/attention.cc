@@ -10,6 +10,7 @@
 #include "kernels/dense/permutation.h"
 #include "kernels/dense/tuned.h"
 #include "kernels/engine/loop_nest.h"
+#include "kernels/math/vectorized.h"
 
 namespace runnel::internal {
 namespace {
@@ -60,6 +61,7 @@ class Attender {
         depth_(k().shape.back()),
         value_depth_(v().shape.back()),
         singly_(4 * queries_ <= simd_->lanes && (k().step() == 1 || k().row_stride() == 1)),
+        adds_key_bias_(AddsKeyBias()),
         groups_(singly_ ? 1 : CeilDiv(queries_, simd_->attention_width)),
         tile_floats_(singly_ ? RoundUp(keys_, kFloatsPerLine)
                              : std::min(keys_, kBlockKeys) * simd_->attention_width) {}
@@ -116,6 +118,14 @@ class Attender {
   const Matrices& operand(int i) const { return p_.inputs[kFirstOperand + i]; }
   int operands() const { return static_cast<int>(p_.inputs.size()) - kFirstOperand; }
   int adjusters() const { return operands() - (p_.gated ? 1 : 0); }  // The gate follows them.
+
+  // Whether all that the program does is add a number for each key, as a padding mask does.
+  bool AddsKeyBias() const {
+    if (adjusters() != 1 || p_.program->code.size() != 1) return false;
+    const MapInstruction& only = p_.program->code[0];
+    return only.function == VectorFunctionOf("AddV2") && only.a != only.b &&
+           operand(0).row_stride() == 0 && operand(0).step() == 1;
+  }
 
   // Whole vectors of queries are dealt out evenly.
   int64_t FirstQuery(int64_t group) const {
@@ -188,8 +198,9 @@ class Attender {
       block.last = key + block.keys == keys_;
       block.k = at.k + key * block.k_stride;
       block.v = at.v + key * block.v_stride;
+      block.key_bias = adds_key_bias_ ? at.operands[0] + key : nullptr;
       simd_->score_keys(block);
-      Adjust(block.scores, block.keys, count, width, [&](int i, float* tile) {
+      const auto load = [&](int i, float* tile) {
         const int64_t row_stride = operand(i).row_stride();
         const int64_t step = operand(i).step();
         const float* const data = at.operands[i] + key * step;
@@ -197,7 +208,8 @@ class Attender {
           return MapRegister{const_cast<float*>(data), step, row_stride};
         simd_->transpose(data, row_stride, count, block.keys, tile, width);
         return MapRegister{tile, width, 1};
-      });
+      };
+      if (!adds_key_bias_) Adjust(block.scores, block.keys, count, width, load);
       if (p_.gated) {
         float* const tile = block.scores + tile_floats_;  // The program is done with it.
         simd_->transpose(at.operands[adjusters()] + key, operand(adjusters()).row_stride(), count,
@@ -216,6 +228,7 @@ class Attender {
   int64_t depth_;
   int64_t value_depth_;
   bool singly_;  // The queries would leave most of a vector idle, so they go one at a time.
+  bool adds_key_bias_;
   int64_t groups_;
   int64_t tile_floats_;  // For the scores, and for each register of the program.
 };

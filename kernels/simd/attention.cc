@@ -7,7 +7,7 @@
 namespace runnel::internal::RUNNEL_ISA {
 namespace {
 
-// C = (C * kept + A * B) * factor, where B and C are buffers of an AttentionBlock.
+// C = (C * kept + A * B) * factor + bias, where B and C are buffers of an AttentionBlock.
 struct Product {
   const float* a;  // Element (row, k) is a[row * row_stride + k * k_stride].
   int64_t row_stride;
@@ -18,6 +18,7 @@ struct Product {
   float* c;
   const Vec* kept;  // If null, C is not read.
   const Vec* factor;
+  const float* bias = nullptr;  // One for each row. It needs a factor.
 };
 
 // The rows from `row` on, in tiles of kRows and then in smaller ones. `prefetch(row)` is called for
@@ -44,8 +45,13 @@ RUNNEL_INLINE void Multiply(const Product& p, auto prefetch, int64_t row = 0) {
       });
       a = Opaque(a + p.k_stride);
     }
-    if (p.factor != nullptr)
+    if (p.bias != nullptr) {
+      Repeat<kRows * kVectors>([&](int i) RUNNEL_ALWAYS {
+        sums[i] = sums[i] * p.factor[i % kVectors] + p.bias[row + i / kVectors];
+      });
+    } else if (p.factor != nullptr) {
       Repeat<kRows * kVectors>([&](int i) RUNNEL_ALWAYS { sums[i] *= p.factor[i % kVectors]; });
+    }
     Repeat<kRows * kVectors>([&](int i) RUNNEL_ALWAYS { Store(c + i * kLanes, sums[i]); });
   }
   if constexpr (kRows > 1) Multiply<kVectors, kRows / 2>(p, prefetch, row);
@@ -65,7 +71,7 @@ void Score(const AttentionBlock& block) {
   Vec scale[kVectors];
   Repeat<kVectors>([&](int v) RUNNEL_ALWAYS { scale[v] = Splat(block.scale); });
   Multiply<kVectors>({block.k, block.k_stride, block.k_step, block.keys, block.depth, block.queries,
-                      block.scores, nullptr, scale},
+                      block.scores, nullptr, scale, block.key_bias},
                      prefetch);
 }
 

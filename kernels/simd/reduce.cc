@@ -166,16 +166,33 @@ void Softmax(const float* in, float* out, int64_t rows, int64_t columns, bool lo
 void LayerNorm(const float* in, float* out, int64_t rows, int64_t columns, float epsilon,
                bool centered, const float* scale, const float* shift) {
   const auto count = static_cast<float>(columns);
-  for (int64_t row = 0; row < rows; ++row, in += columns, out += columns) {
-    const Vec mean = centered ? ReduceRow<ReduceOp::kSum>(in, columns) / count : Vec{};
-    const Vec squares = Reduce<ReduceOp::kSum>(0, columns, [in, mean](int64_t i, auto access) {
-      const Vec centred = access.Load(in + i) - mean;
-      return centred * centred;
+  // Each of the three steps waits for the last. Short rows take each step together, so that the
+  // processor can overlap them.
+  constexpr int64_t kMaxTogether = 8;
+  constexpr int64_t kFloatsTogether = 2048;
+  const int64_t together = Least(kMaxTogether, 1 + kFloatsTogether / (columns + 1));
+  for (int64_t row = 0; row < rows; row += together) {
+    const auto for_each_row = [&](auto body) RUNNEL_ALWAYS {
+      for (int64_t r = 0; r < Least(together, rows - row); ++r) body(r, (row + r) * columns);
+    };
+    Vec means[kMaxTogether];
+    Vec factors[kMaxTogether];
+    for_each_row([&](int64_t r, int64_t at) {
+      means[r] = centered ? ReduceRow<ReduceOp::kSum>(in + at, columns) / count : Vec{};
     });
-    const Vec factor = 1 / psqrt(squares / count + epsilon);
-    ForEachVec(columns, [&](int64_t i, auto access) {
-      access.Store(out + i, (access.Load(in + i) - mean) * factor * access.Load(scale + i) +
-                                access.Load(shift + i));
+    for_each_row([&](int64_t r, int64_t at) {
+      const auto square = [from = in + at, mean = means[r]](int64_t i, auto access) {
+        const Vec centred = access.Load(from + i) - mean;
+        return centred * centred;
+      };
+      factors[r] = 1 / psqrt(Reduce<ReduceOp::kSum>(0, columns, square) / count + epsilon);
+    });
+    for_each_row([&](int64_t r, int64_t at) {
+      ForEachVec(columns, [=, mean = means[r], factor = factors[r]](int64_t i, auto access) {
+        access.Store(out + at + i,
+                     (access.Load(in + at + i) - mean) * factor * access.Load(scale + i) +
+                         access.Load(shift + i));
+      });
     });
   }
 }

@@ -70,6 +70,8 @@ struct AttentionBlock {
   const float* v;  // Element (key, i) is v[key * v_stride + i].
   int64_t v_stride;
 
+  const float* key_bias;  // One for each key, to add to its scaled scores, or null.
+
   const float* queries;  // `depth` rows.
   float* scores;         // `keys` rows.
   const float* factors;  // Likewise, or null. They multiply the weights, but not their total.

@@ -177,6 +177,16 @@ TEST(Attention, AgreesOnScoresThatAreNotFinite) {
   }
 }
 
+TEST(Attention, AddsAPaddingMaskToEachSequence) {
+  for (const int64_t m : {7, 50}) {
+    for (const float masked : {-10000.0F, -INFINITY}) {
+      Tensor mask = Random({2, 1, 203}, 4);
+      std::ranges::fill(mask.mutable_values<float>().last(110), masked);
+      Case{{Random({2, m, 8}, 1), Random({2, 203, 8}, 2), Random({2, 203, 5}, 3), mask}}.Check();
+    }
+  }
+}
+
 TEST(Attention, TakesEmptyDimensions) {
   for (const int64_t queries : {1, 20}) {
     for (int empty = 0; empty < 5; ++empty) {
