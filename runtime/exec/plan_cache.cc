@@ -2,13 +2,25 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
+
 namespace runnel::internal {
 namespace {
 
-// Some dozens of Plans for a large model. Plans share packed weights and own no arena, so losing
-// one costs only binding it again.
-constexpr size_t kMaxCacheBytes = size_t{8} << 20;
+// Plans share packed weights and own no arena, so losing one costs only binding it again. A large
+// model has large Plans, and its cache may take half of what its weights do, within these bounds.
+constexpr size_t kMinCacheBytes = size_t{8} << 20;
+constexpr size_t kMaxCacheBytes = size_t{32} << 20;
 constexpr size_t kMinCachedPlans = 4;
+
+size_t CapacityFor(const Plan& plan) {
+  absl::flat_hash_set<const void*> counted;
+  size_t bytes = 0;
+  for (const Value& weights : plan.weights) {
+    if (counted.insert(weights.data()).second) bytes += weights.bytes();
+  }
+  return std::clamp(bytes / 2, kMinCacheBytes, kMaxCacheBytes);
+}
 
 size_t Mix(size_t key, const Shape& shape) {
   constexpr size_t kOddMultiplier = 0x9e3779b97f4a7c15;
@@ -58,6 +70,7 @@ PlanCache::PlanPtr PlanCache::Find(int count, absl::FunctionRef<const Value&(int
 void PlanCache::Insert(PlanPtr plan) {
   size_t key = 0;
   for (const Terminal& input : plan->inputs()) key = Mix(key, input.type);
+  const size_t capacity = CapacityFor(*plan);
   Entries evicted;  // Destroyed once the lock is released.
   const std::lock_guard lock(mutex_);
   const auto evict = [&](Index::iterator indexed) {
@@ -75,7 +88,7 @@ void PlanCache::Insert(PlanPtr plan) {
   index_.emplace(key, added.begin());
   bytes_ += added.front().second->bytes;
   entries_.splice(entries_.begin(), added);
-  while (bytes_ > kMaxCacheBytes && entries_.size() > kMinCachedPlans) {
+  while (bytes_ > capacity && entries_.size() > kMinCachedPlans) {
     const auto& [last_key, last] = entries_.back();
     evict(Locate(last_key, [&](const Plan& other) { return &other == last.get(); }));
   }

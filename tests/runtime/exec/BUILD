@@ -31,6 +31,7 @@ runnel_test(
     deps = [
         "//allocator",
         "//runtime",
+        "//runtime/exec",
         "//tests/fixtures",
         "//tests/harness",
     ],

@@ -1,5 +1,7 @@
 // A Program's cache of Plans, seen through a custom op: its kernel lives as long as its Plan.
 
+#include "runtime/exec/plan_cache.h"
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -9,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/environment.h"
 #include "runnel/custom_op.h"
 #include "runnel/testing.h"
 
@@ -102,6 +105,34 @@ TEST_F(PlanCache, LetsARunFinishWithAPlanThatItHasLost) {
   Run(7);
   EXPECT_THAT(Alive(), Not(Contains(7)));
   EXPECT_TRUE(Run(7));
+}
+
+TEST(PlanCacheCapacity, GrowsWithTheWeightsWhichCountOnce) {
+  constexpr int64_t kMegabyte = 1 << 20;
+  internal::Environment environment;
+  const auto kept = [&](int64_t weight_megabytes, int readers) {
+    const auto type = [](int64_t size) {
+      return internal::TensorType{DType::kInt32, internal::Shape{size}};
+    };
+    internal::PlanCache cache;
+    for (int size = 0; size < kMoreThanFit; ++size) {
+      const auto plan = std::make_shared<internal::Plan>(environment);
+      plan->graph.AddInput(type(size));
+      plan->boundary.push_back({type(size)});
+      plan->bytes = kMegabyte;
+      plan->weights.assign(
+          readers, internal::Value::Borrow(DType::kUint8, {weight_megabytes * kMegabyte}, &kNodes));
+      cache.Insert(plan);
+    }
+    int count = 0;
+    for (int size = 0; size < kMoreThanFit; ++size)
+      count += cache.Find(std::vector{type(size)}) != nullptr;
+    return count;
+  };
+  EXPECT_EQ(kept(1, 1), 8);
+  EXPECT_EQ(kept(40, 1), 20);
+  EXPECT_EQ(kept(40, 3), 20);
+  EXPECT_EQ(kept(400, 1), 32);
 }
 
 }  // namespace
