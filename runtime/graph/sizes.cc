@@ -18,6 +18,8 @@ struct Formula {
                          [](std::string* text, const Size& x) { *text += x.ToString(); });
   }
 
+  friend bool operator==(const Formula&, const Formula&) = default;
+
   Shape shape;
   Sizes elements;
   std::vector<std::pair<int, int>> sources;  // For each of their symbols, an input and an axis.
@@ -130,6 +132,10 @@ std::optional<Sizes> FormulaOf(const Graph& graph, const Node& node) {
     }));
   }
   return elements;
+}
+
+bool SameFormula(const Node& a, const Node& b) {
+  return *a.attr("formula").As<Formula>() == *b.attr("formula").As<Formula>();
 }
 
 const Shape& ShapeOfSizes(const Node& node) { return node.attr("formula").As<Formula>()->shape; }

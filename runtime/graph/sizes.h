@@ -32,6 +32,9 @@ std::optional<Sizes> ElementsOf(const Graph& graph, Port port);
 std::optional<Sizes> FormulaOf(const Graph& graph, const Node& node);
 const Shape& ShapeOfSizes(const Node& node);
 
+// Whether two `_Sizes` nodes do the same with their inputs.
+bool SameFormula(const Node& a, const Node& b);
+
 OpTable SizesOps();
 
 }  // namespace runnel::internal

@@ -38,6 +38,8 @@ constexpr Pass kFusions[] = {
     {"FuseElementwise", FuseElementwise},
     {"FuseActivations", FuseActivations},
     {"MergeBranches", MergeBranches},
+    {"ShortenReshapes", ShortenReshapes},
+    {"ShareResults", ShareResults},  // Each node that is left costs every new shape some time.
 };
 
 constexpr Pass kTunings[] = {

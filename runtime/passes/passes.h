@@ -71,6 +71,7 @@ absl::Status HoistProjections(Graph& graph, Environment& environment);
 absl::Status MergeBranches(Graph& graph, Environment& environment);
 absl::Status PackHeldWeights(Graph& graph, Environment& environment);
 absl::Status ShareResults(Graph& graph, Environment& environment);
+absl::Status ShortenReshapes(Graph& graph, Environment& environment);
 absl::Status SliceChains(Graph& graph, Environment& environment);
 absl::Status TuneReductions(Graph& graph, Environment& environment);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "runtime/graph/sizes.h"
 #include "runtime/passes/passes.h"
 
 namespace runnel::internal {
@@ -33,7 +34,8 @@ bool SameOptions(const Node& a, const Node& b) {
       return theirs != nullptr && *theirs == entry.second;
     });
   };
-  return a.types == b.types && (a.op == nullptr || (agrees(a, b) && agrees(b, a)));
+  if (a.types != b.types) return false;
+  return a.op == nullptr || (a.Is("_Sizes") ? SameFormula(a, b) : agrees(a, b) && agrees(b, a));
 }
 
 }  // namespace

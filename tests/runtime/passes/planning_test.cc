@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "absl/strings/str_split.h"
 #include "tests/runtime/passes/steps.h"
 
 namespace runnel::testing {
@@ -53,6 +54,20 @@ TEST(Specialize, MakesOneReshapeOfAnyRunOfThem) {
 }
 
 // Fusing works out a scale and a shift for each element of a row.
+TEST(ShortenReshapes, LeavesNoReshapesBetweenDenseLayers) {
+  Graph g;
+  std::string y = g.Input("x", DType::kFloat32, Sizes{-1, -1, 4});
+  const auto shape = g.Op("Shape", {y});
+  for (uint32_t layer = 1; layer <= 3; ++layer) {
+    const auto product =
+        g.Op("MatMul", {g.Op("Reshape", {y, Ints({-1, 4})}), Random({4, 4}, layer)});
+    y = g.Op("Relu", {g.Op("Reshape", {product, shape})});
+  }
+  const std::string plan = PlanOf(g, Random({2, 3, 4}), y);
+  EXPECT_THAT(std::vector<std::string>(absl::StrSplit(plan, " = Reshape(")), SizeIs(2 + 1)) << plan;
+  EXPECT_THAT(Steps(g, Random({2, 3, 4}), {y}), SizeIs(3));
+}
+
 // As in a softmax over any axis but the last.
 TEST(Specialize, FoldsThroughAnEmptyTensor) {
   Graph g;
