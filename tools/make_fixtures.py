@@ -181,7 +181,7 @@ def write_graphs(folder: Path) -> None:
 def write_functions(folder: Path) -> None:
     """y = scale(x), where the function multiplies by 2 or by 10. One is written in two ways."""
 
-    def graph_def(factor: float) -> v1.GraphDef:
+    def graph_def(factor: float) -> tf.compat.v1.GraphDef:
         with tf.Graph().as_default() as graph:
             scale = tf.function(lambda x: x * factor)
             tf.identity(scale(v1.placeholder(tf.float32, name="x")), "y")

@@ -64,8 +64,9 @@ def bounded(seeding: Seeding) -> Recipe:
     def recipe(d: Draw) -> Call:
         seed, attrs = seeding(d)
         dtype = d.pick(np.int32, np.int64)
-        wide, narrow = np.sort(bits(d, [2], dtype)), dtype([d.between(-9, 0), d.between(1, 9)])
-        low, high = map(np.asarray, d.pick(wide, narrow))
+        wide = np.sort(bits(d, [2], dtype))
+        narrow = np.array([d.between(-9, 0), d.between(1, 9)], dtype)
+        low, high = (np.array(bound) for bound in d.pick(wide, narrow))
         return call(seeding, d.index(d.shape(0, 3)), *seed, low, high, **attrs)
 
     return recipe
