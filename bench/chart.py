@@ -13,7 +13,6 @@ COLOURS = {
     "OpenVINO": "#c9b1d0",
     "Runnel": "#16425b",
 }
-OTHER_BUILD_COLOUR = "#5b87a0"
 
 
 def draw(results: dict[int, dict[str, Standings]], path: Path) -> None:
@@ -22,16 +21,15 @@ def draw(results: dict[int, dict[str, Standings]], path: Path) -> None:
     figure = Figure(figsize=(9, 2.6 * len(results) + 0.4), layout="constrained")
     panels = figure.subplots(len(results), squeeze=False)[:, 0]
     for panel, (threads, by_name) in zip(panels, results.items(), strict=True):
-        engines = list(next(iter(by_name.values())))
+        engines = [name for name in next(iter(by_name.values())) if name in COLOURS]
         width = 0.8 / len(engines)
         for i, engine in enumerate(engines):
             speeds = [
-                min(r.microseconds for r in row.values()) / row[engine].microseconds
+                min(row[name].microseconds for name in engines) / row[engine].microseconds
                 for row in by_name.values()
             ]
             places = [x - 0.4 + (i + 0.5) * width for x in range(len(speeds))]
-            colour = COLOURS.get(engine, OTHER_BUILD_COLOUR)
-            panel.bar(places, speeds, width, color=colour, label=engine)
+            panel.bar(places, speeds, width, color=COLOURS[engine], label=engine)
         panel.set_xticks(range(len(by_name)), list(by_name), rotation=30, ha="right")
         panel.set_ylabel(f"Speed on {threads} thread{'s' * (threads > 1)}\n(fastest = 1)")
         panel.spines[["top", "right"]].set_visible(False)

@@ -2,7 +2,7 @@
 
 Tiny GPT-2 and T5 models, with random weights, are exported with the whole search in the graph. Each
 is kept as the conformance case FOLDER/NAME, and is not exported again. Needs tf-keras,
-transformers 4.57 and keras-hub.
+transformers 4.57, and keras-hub 0.32 with a keras below 3.16.
 """
 
 import json
