@@ -188,6 +188,7 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
   }
   std::vector<PartialShape> declared;
+  declared.reserve(selection.feeds.size());
   for (const Selection::Feed& feed : selection.feeds)
     declared.push_back(session_.catalog().RequiredShape(feed.edge));
   ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), {}, environment, declared));

@@ -27,7 +27,7 @@ using Computed = std::conditional_t<std::is_integral_v<T>,
                                     std::conditional_t<sizeof(T) <= 4, uint32_t, uint64_t>,
                                     std::conditional_t<Half<T>, float, T>>;
 
-inline constexpr auto kAdd = []<class T>(T x, T y) {
+inline constexpr auto kAdd = []<class T>(const T& x, const T& y) {
   return static_cast<T>(static_cast<Computed<T>>(x) + static_cast<Computed<T>>(y));
 };
 inline constexpr auto kSubtract = []<class T>(T x, T y) {

@@ -97,6 +97,7 @@ absl::StatusOr<Program::PlanPtr> Program::BindAny(
 absl::StatusOr<Program::PlanPtr> Program::Rewrite(std::span<const TensorType> inputs,
                                                   bool fleeting) {
   std::vector<TensorType> types;
+  types.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) types.push_back(Widen(seen_[i], inputs[i]));
   PlanPtr plan;
   if (environment_.optimize && !std::ranges::equal(types, inputs)) {

@@ -12,7 +12,7 @@ namespace {
 std::string ConstantText(const Node& constant) {
   constexpr int64_t kMaxElements = 8;
   const Value& value = constant.value;
-  const std::string type = constant.types[0].ToString();
+  std::string type = constant.types[0].ToString();
   if (value.size() > kMaxElements || value.shape().rank() > 1) return type;
   const auto elements = [&]<class T>() -> absl::StatusOr<std::string> {
     const std::string joined = absl::StrJoin(value.elements<T>(), ",");

@@ -65,6 +65,7 @@ absl::StatusOr<std::vector<TensorType>> Examples::Outputs(const Node& node) cons
   for (int i = 0; i < std::ssize(node.types); ++i) alone.outputs.push_back(added->output(i));
   ASSIGN_OR_RETURN(const Graph special, Specialize(alone, environment_));
   std::vector<TensorType> types;
+  types.reserve(special.outputs.size());
   for (const Port& output : special.outputs) types.push_back(output.type());
   return types;
 }

@@ -48,7 +48,7 @@ constexpr Pass kTunings[] = {
 // clang-format on
 
 absl::Status VerifyAfter(std::string_view pass, const Graph& graph, Environment& environment) {
-  const absl::Status status = VerifiesPasses() ? Verify(graph, environment) : absl::OkStatus();
+  absl::Status status = VerifiesPasses() ? Verify(graph, environment) : absl::OkStatus();
   if (status.ok()) return status;
   return Failure(absl::StatusCode::kInternal, "the graph is wrong after ", pass, ": ",
                  status.message());

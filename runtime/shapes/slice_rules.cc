@@ -41,7 +41,7 @@ Size Count(Inference& op, const Size* begin, const Size* end, const Size& step, 
   if (!(step.constant() > 0)) return Size::Unknown();
   const Size first = begin != nullptr ? Clip(op, *begin, size) : 0;
   const Size last = end != nullptr ? Clip(op, *end, size) : size;
-  const Size distance = first == 0 ? last : Choose(op.AtLeast(last, first), last - first, 0);
+  Size distance = first == 0 ? last : Choose(op.AtLeast(last, first), last - first, 0);
   if (step == 1 || distance == 0) return distance;
   return distance.constant() ? (*distance.constant() - 1) / *step.constant() + 1 : Size::Unknown();
 }
