@@ -17,6 +17,8 @@ namespace {
 
 bool IsSelect(const Node& node) { return node.IsAnyOf({"Select", "SelectV2"}); }
 
+bool IsNumber(Port port) { return port.constant() != nullptr && port.constant()->size() == 1; }
+
 // Whether the node could be an instruction.
 bool HasVectorForm(const Node& node) {
   if ((node.flags & kVectorized) == 0 && !IsSelect(node)) return false;
@@ -93,10 +95,16 @@ absl::Status FuseGroup(Graph& graph, Environment& environment, const Group& grou
   std::vector<Port> inputs;
   absl::flat_hash_map<Port, uint8_t> registers;
   absl::flat_hash_map<Port, int> unread;
+  // Each use of a number has a register of its own. MergeBranches compares programs, which must not
+  // differ just because two of one branch's numbers happen to be equal.
+  std::vector<uint8_t> numbers;
   for (Node* member : members) {
     for (const Port& port : member->inputs) {
       if (std::ranges::count(members, port.node) > 0) {
         ++unread[port];
+      } else if (IsNumber(port)) {
+        numbers.push_back(inputs.size());
+        inputs.push_back(port);
       } else if (registers.try_emplace(port, inputs.size()).second) {
         inputs.push_back(port);
       }
@@ -107,11 +115,12 @@ absl::Status FuseGroup(Graph& graph, Environment& environment, const Group& grou
   const auto output = static_cast<uint8_t>(inputs.size());
   std::vector<uint8_t> spare;
   std::string label;
+  auto number = numbers.begin();
   for (size_t i = 0; i < members.size(); ++i) {
     const std::vector<Port>& operands = members[i]->inputs;
     uint8_t read[3] = {};
     for (size_t k = 0; k < operands.size(); ++k) {
-      read[k] = registers.at(operands[k]);
+      read[k] = IsNumber(operands[k]) ? *number++ : registers.at(operands[k]);
       if (read[k] > output && --unread[operands[k]] == 0) spare.push_back(read[k]);
     }
     if (i + 1 == members.size()) spare.push_back(output);

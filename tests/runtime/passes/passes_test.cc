@@ -186,6 +186,20 @@ TEST(MergeBranches, MakesOneStepOfPerFeatureArithmetic) {
               ElementsAre("Mul+Tanh+ConcatV2"));
 }
 
+TEST(MergeBranches, TakesABranchWhoseNumbersHappenToBeEqual) {
+  Graph g;
+  g.Node("split", "Split", {Scalar(1), g.Input("x")}, {{"num_split", 5}});
+  std::vector<Graph::Source> columns;
+  columns.reserve(6);
+  for (int i = 0; i < 5; ++i) {
+    const auto scaled = g.Op("Mul", {"split:" + std::to_string(i), Scalar(1.0F + i)});
+    columns.emplace_back(g.Op("Sub", {scaled, Scalar(3.0F)}));
+  }
+  columns.emplace_back(Scalar(-1));
+  EXPECT_THAT(Steps(g, Random({3, 10}), {g.Op("ConcatV2", columns)}),
+              ElementsAre("Mul+Sub+ConcatV2"));
+}
+
 TEST(HoistProjections, MultipliesAllTheStepsAtOnce) {
   Graph g;
   Graph condition;
