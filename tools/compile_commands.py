@@ -7,9 +7,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# GCC's own, which clang refuses.
+# GCC's own, which clang refuses, and the precompiled header, which would hide a missing #include.
 DROPPED = (
     "-fpch-deps",
+    "-include",
     "-fno-canonical-system-headers",
     "-fno-sanitize-coverage=",
     "-fno-tree-coalesce-vars",
