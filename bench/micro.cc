@@ -45,7 +45,7 @@ void TimeRuns(benchmark::State& state, const Graph& graph, const Tensor& x,
 // Multiply-adds on the widest vectors. Returns how many lanes those have.
 constexpr int kRounds = 100'000;
 int MultiplyAdds(internal::Isa isa) {
-  if (isa == internal::Isa::kAvx512) {
+  if (isa >= internal::Isa::kAvx512) {
     CHAINS("vfmadd231ps %%zmm12, %%zmm12, %%zmm\\r", "vzeroupper");
     return 16;
   }

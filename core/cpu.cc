@@ -24,7 +24,8 @@ CpuFeatures ReadFeatures() {
   CpuFeatures features;
   uint32_t unused = 0;
   __get_cpuid(1, &unused, &unused, &features.basic, &unused);
-  __get_cpuid_count(7, 0, &unused, &features.structured, &unused, &unused);
+  __get_cpuid_count(7, 0, &unused, &features.structured, &features.structured_c, &unused);
+  __get_cpuid_count(7, 1, &features.structured_1, &unused, &unused, &unused);
   __get_cpuid(0x80000001, &unused, &unused, &features.extended, &unused);
   if (HasAll(features.basic, bit_OSXSAVE)) {
     asm volatile("xgetbv" : "=a"(features.saved_registers), "=d"(unused) : "c"(0));
@@ -75,13 +76,15 @@ Isa IsaOf(const CpuFeatures& features) {
   const bool v4 = HasAll(features.structured,
                          bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL) &&
                   HasAll(features.saved_registers, kZmmState);
-  return v4 ? Isa::kAvx512 : Isa::kAvx2;
+  if (!v4) return Isa::kAvx2;
+  if (!HasAll(features.structured_c, bit_AVX512VNNI)) return Isa::kAvx512;
+  return HasAll(features.structured_1, bit_AVX512BF16) ? Isa::kAvx512Bf16 : Isa::kAvx512Vnni;
 }
 
 std::optional<Isa> IsaCap() {
   static const std::optional<Isa> cap = []() -> std::optional<Isa> {
     const char* name = std::getenv("RUNNEL_MAX_ISA");
-    for (const Isa isa : {Isa::kSse42, Isa::kAvx2}) {
+    for (const Isa isa : {Isa::kSse42, Isa::kAvx2, Isa::kAvx512, Isa::kAvx512Vnni}) {
       if (name != nullptr && IsaName(isa) == name) return isa;
     }
     return std::nullopt;
@@ -90,12 +93,12 @@ std::optional<Isa> IsaCap() {
 }
 
 Isa BestIsa() {
-  static const Isa best = std::min(IsaOf(ReadFeatures()), IsaCap().value_or(Isa::kAvx512));
+  static const Isa best = std::min(IsaOf(ReadFeatures()), IsaCap().value_or(Isa::kAvx512Bf16));
   return best;
 }
 
 std::string_view IsaName(Isa isa) {
-  constexpr std::string_view kNames[] = {"sse4.2", "avx2", "avx512"};
+  constexpr std::string_view kNames[] = {"sse4.2", "avx2", "avx512", "avx512_vnni", "avx512_bf16"};
   return kNames[static_cast<int>(isa)];
 }
 

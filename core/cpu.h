@@ -9,8 +9,8 @@
 
 namespace runnel::internal {
 
-// Each includes the ones before it.
-enum class Isa { kSse42, kAvx2, kAvx512 };
+// Each includes the ones before it. The last two add dot products of int8 and of bfloat16.
+enum class Isa { kSse42, kAvx2, kAvx512, kAvx512Vnni, kAvx512Bf16 };
 
 // What CPUID and XGETBV report.
 struct CpuFeatures {
@@ -18,6 +18,8 @@ struct CpuFeatures {
   uint32_t structured = 0;       // Leaf 7, EBX.
   uint32_t extended = 0;         // Leaf 0x80000001, ECX.
   uint32_t saved_registers = 0;  // XCR0: those that the operating system preserves.
+  uint32_t structured_c = 0;     // Leaf 7, ECX.
+  uint32_t structured_1 = 0;     // Leaf 7, subleaf 1, EAX.
 };
 
 // The best instruction set that such a processor runs.

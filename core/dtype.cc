@@ -42,6 +42,8 @@ constexpr TypeFacts kFacts[] = {
     {"variant", kHandleSize},
     {"uint32", 4},
     {"uint64", 8},
+    {"float8_e5m2", 1},
+    {"float8_e4m3fn", 1},
 };
 
 const TypeFacts& Facts(DType dtype) {

@@ -28,6 +28,7 @@ runnel_library(
     hdrs = [
         "runnel/dtype.h",
         "runnel/export.h",
+        "runnel/precision.h",
     ],
     includes = ["."],
     visibility = [

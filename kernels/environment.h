@@ -15,6 +15,7 @@
 #include "core/file_access.h"
 #include "core/thread_pool.h"
 #include "core/value.h"
+#include "runnel/precision.h"
 
 namespace runnel::internal {
 
@@ -56,6 +57,7 @@ struct Environment {
   Allocator* allocator = nullptr;
   bool optimize = true;
   std::optional<bool> one_dnn;  // As in SessionOptions.
+  Precision precision = Precision::kFloat32;
   Resources resources;
   WeightCache weights;
   FileAccess files;

@@ -96,6 +96,7 @@ struct Preparation {
   std::optional<double> nanoseconds;
   bool splits = false;
   double flops = 0;
+  DType narrowed = DType::kInvalid;
   size_t held_bytes = 0;
   std::vector<int> values_read;  // The inputs whose elements the function asked for.
   std::vector<Value> weights;    // From the weight cache.
@@ -225,6 +226,8 @@ class OpBuilder {
     result_.splits = true;
   }
   void Flops(double count) { result_.flops = count; }  // For the profiler.
+  // Likewise: the type that it multiplies in, if that is narrower than its outputs'.
+  void Narrowed(DType dtype) { result_.narrowed = dtype; }
   // Memory of the kernel's own beyond a few hundred bytes, which counts against the Plan cache.
   void Holds(size_t bytes) { result_.held_bytes += bytes; }
 

@@ -26,6 +26,9 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(
   environment.allocator = shared->runtime->blocks.get();
   environment.optimize = options.optimize;
   environment.one_dnn = options.one_dnn;
+  environment.precision = options.precision;
+  if (options.precision < Precision::kExact || options.precision > Precision::kInt8)
+    return Invalid("there is no precision ", static_cast<int>(options.precision));
   for (const CustomOp& op : options.custom_ops) {
     if (model.custom_ops.contains(op.name))
       return Invalid("two custom ops are called \"", op.name, "\"");

@@ -38,6 +38,8 @@ enum class DType : int {
   kVariant = 21,   // A tensor list. Cannot be fed or fetched.
   kUint32 = 22,
   kUint64 = 23,
+  kFloat8E5M2 = 24,  // This and the next can be cast and moved, and have no arithmetic.
+  kFloat8E4M3Fn = 25,
 };
 
 // NumPy's name where it has one: "float32", "int64", "string".

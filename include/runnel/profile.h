@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "runnel/dtype.h"
 #include "runnel/export.h"
 
 namespace runnel {
@@ -24,6 +25,8 @@ struct StepProfile {
   int64_t calls = 0;
   double seconds = 0;  // A loop's own time, without the steps of its body.
   double flops = 0;    // Arithmetic as the model states it, over all calls. 0 if not counted.
+  // What it computes in: the narrowest type that it multiplies, or else that of its first output.
+  DType precision = DType::kInvalid;
 };
 
 // Records the Runs that name it in RunOptions::profile. Thread-safe.

@@ -26,6 +26,7 @@
 #include "runnel/error.h"       // IWYU pragma: export
 #include "runnel/export.h"      // IWYU pragma: export
 #include "runnel/model_info.h"  // IWYU pragma: export
+#include "runnel/precision.h"   // IWYU pragma: export
 #include "runnel/runtime.h"     // IWYU pragma: export
 #include "runnel/tensor.h"      // IWYU pragma: export
 
@@ -72,6 +73,9 @@ struct SessionOptions {
 
   // For each Run that loading makes: one restores the variables, and one runs the init op.
   RunOptions startup = {};
+
+  // What float32 layers compute in. The narrow ones need `optimize`.
+  Precision precision = Precision::kFloat32;
 };
 
 // What to compute. A tensor's name is a key of the signature, "node:index", or "node" for output 0.

@@ -26,7 +26,9 @@ bool KeepsToIsaCap() {
   const std::optional<Isa> cap = IsaCap();
   if (!cap) return true;
   const ForkDelay delay;
-  static const bool keeps = [most = cap == Isa::kAvx2 ? dnnl_cpu_isa_avx2 : dnnl_cpu_isa_sse41] {
+  constexpr dnnl_cpu_isa_t kCaps[] = {dnnl_cpu_isa_sse41, dnnl_cpu_isa_avx2,
+                                      dnnl_cpu_isa_avx512_core, dnnl_cpu_isa_avx512_core_vnni};
+  static const bool keeps = [most = kCaps[static_cast<int>(*cap)]] {
     dnnl_set_max_cpu_isa(most);
     return dnnl_get_effective_cpu_isa() <= most;
   }();

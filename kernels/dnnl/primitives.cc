@@ -182,7 +182,7 @@ bool UseOneDnn(const OpBuilder& op) {
 // Its copy of the weights pays only under AVX-512, for wide windows over many pixels and channels.
 bool UseOneDnn(const OpBuilder& op, const Convolution& conv) {
   if (op.environment().one_dnn) return UseOneDnn(op);
-  return !op.request().fleeting && BestIsa() == Isa::kAvx512 && conv.groups == 1 &&
+  return !op.request().fleeting && BestIsa() >= Isa::kAvx512 && conv.groups == 1 &&
          conv.flops() >= kMinFlops && conv.window.taps() > 1 &&
          conv.window.taps() * conv.window.channels >= kMinTerms &&
          conv.window.output_pixels() >= kMinPixels && OneDnnIsPermitted();

@@ -11,7 +11,7 @@ namespace avx512 { extern const SimdTable kTable; }
 // clang-format on
 
 const SimdTable& Simd(Isa isa) {
-  if (isa == Isa::kAvx512) return avx512::kTable;
+  if (isa >= Isa::kAvx512) return avx512::kTable;
   return isa == Isa::kAvx2 ? avx2::kTable : sse42::kTable;
 }
 
