@@ -7,10 +7,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# GCC's own, which clang refuses, and the precompiled header, which would hide a missing #include.
+# GCC's own, which clang refuses.
 DROPPED = (
     "-fpch-deps",
-    "-include",
     "-fno-canonical-system-headers",
     "-fno-sanitize-coverage=",
     "-fno-tree-coalesce-vars",

@@ -57,7 +57,7 @@ def _targets(precompiled):
     return ["//%s:precompiled" % precompiled] if precompiled else []
 
 # In each of these, `precompiled` is the package whose precompiled header the sources start with.
-# clang-tidy reads them without it, and so finds a missing #include.
+# `tools/lint --no-precompiled` reads them without it, and so finds a missing #include.
 
 def runnel_library(name, copts = [], precompiled = None, implementation_deps = [], **attributes):
     # A dependent is compiled again whenever a header is added to anything among `deps`, so those are

@@ -1,9 +1,10 @@
-"""Runs clang-tidy on each file of compile_commands.json that has changed: tidy.py CACHE [FILE ...]
+"""Runs clang-tidy on each file of compile_commands.json that has changed.
 
-A file that passed is remembered in the folder CACHE, by its flags, the checks, and the content of
-every project file that it includes.
+A file that passed is remembered in the cache, by its flags, the checks, and the content of every
+project file that it includes.
 """
 
+import argparse
 import functools
 import hashlib
 import json
@@ -11,14 +12,26 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SETTINGS = [".clang-tidy", "tools/lint_packages.txt", "third_party/packages.txt"]
 
-# The system's standard library, which the build uses, and none of GCC's warning flags.
-EXTRA_FLAGS = ["--target=x86_64-linux-gnu", "--sysroot=/", "--gcc-toolchain=/usr", "-w"]
+# The system's standard library, which the build uses, and one warning in place of GCC's.
+EXTRA_FLAGS = [
+    "--target=x86_64-linux-gnu",
+    "--sysroot=/",
+    "--gcc-toolchain=/usr",
+    "-Wno-everything",
+    "-Wno-error",
+    "-Wreserved-identifier",
+]
+
+# These name a file's own input and outputs.
+OWN_WORDS = re.compile(r"-c|-o|-MD|-MF|-frandom-seed=.*|.*\.(cc?|d|o)")
 
 
 @functools.cache
@@ -32,50 +45,83 @@ def includes(file: Path) -> list[Path]:
     return [place for place in places if place.is_file()]
 
 
-def fingerprint(source: str, arguments: list[str]) -> str:
-    files = {ROOT / name for name in SETTINGS}
-    pending = [ROOT / source]
-    while pending:
-        if (file := pending.pop()) not in files:
-            files.add(file)
-            pending += includes(file)
-    digest = hashlib.sha256(" ".join(word for word in arguments if word[0] != "/").encode())
-    for file in sorted(files):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+@dataclass
+class Unit:
+    """A source file, with its flags. Those in `prelude` include its precompiled header."""
 
+    source: str
+    flags: list[str]
+    prelude: list[str]
 
-def check(cache: Path, source: str, arguments: list[str]) -> bool:
-    stamp = cache / fingerprint(source, arguments)
-    if stamp.exists():
-        return True
-    command = [
-        "clang-tidy",
-        "--quiet",
-        "-p",
-        str(ROOT),
-        *(f"--extra-arg={flag}" for flag in EXTRA_FLAGS),
-        source,
-    ]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    if done.returncode == 0:
-        stamp.touch()
-    else:
-        print(done.stdout or done.stderr, flush=True)
-    return done.returncode == 0
+    @staticmethod
+    def of(source: str, command: list[str], precompiled: bool) -> "Unit":
+        words = [word for word in command[1:] if not OWN_WORDS.fullmatch(word)]
+        prelude = [word for word in words if word.startswith("-include")]
+        flags = [word for word in words if word not in prelude] + EXTRA_FLAGS
+        return Unit(source, flags, prelude if precompiled else [])
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        files = {ROOT / name for name in SETTINGS}
+        pending = [ROOT / self.source]
+        while pending:
+            if (file := pending.pop()) not in files:
+                files.add(file)
+                pending += includes(file)
+        words = (word for word in self.flags + self.prelude if word[0] != "/")
+        digest = hashlib.sha256(" ".join(words).encode())
+        for file in sorted(files):
+            digest.update(file.read_bytes())
+        return digest.hexdigest()
+
+    def precompiled_name(self) -> str:
+        """Equal for the units that can share a precompiled header."""
+        words = [word for word in self.flags if word.startswith(("-D", "-U", "-O", "-f", "-m"))]
+        return hashlib.sha256(" ".join(self.prelude + words).encode()).hexdigest()
+
+    def precompile(self, folder: Path) -> None:
+        header = ["-fpch-instantiate-templates", *self.prelude, "-xc++-header", os.devnull]
+        output = ["-o", str(folder / self.precompiled_name())]
+        subprocess.run(["clang++-22", *self.flags, *header, *output], cwd=ROOT, check=True)
+
+    def check(self, folder: Path, cache: Path) -> bool:
+        command = ["clang-tidy", "--quiet", self.source, "--", *self.flags]
+        if self.prelude:
+            command += ["-include-pch", str(folder / self.precompiled_name())]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        if done.returncode == 0:
+            (cache / self.fingerprint).touch()
+        else:
+            print(done.stdout or done.stderr, flush=True)
+        return done.returncode == 0
 
 
 def main() -> int:
-    cache, only = Path(sys.argv[1]), tuple(sys.argv[2:] or [""])
-    cache.mkdir(parents=True, exist_ok=True)
-    entries = json.loads((ROOT / "compile_commands.json").read_text())
-    entries = [entry for entry in entries if entry["file"].startswith(only)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(
-            pool.map(lambda entry: check(cache, entry["file"], entry["arguments"]), entries)
-        )
-    print(f"clang-tidy: {results.count(True)} files are clean, {results.count(False)} are not")
-    return int(not all(results))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("prefixes", nargs="*", default=[""], help="of the files to check")
+    parser.add_argument(
+        "--no-precompiled",
+        dest="precompiled",
+        action="store_false",
+        help="three times as slow, but finds an #include that a precompiled header makes up for",
+    )
+    options = parser.parse_args()
+
+    options.cache.mkdir(parents=True, exist_ok=True)
+    units = [
+        Unit.of(entry["file"], entry["arguments"], options.precompiled)
+        for entry in json.loads((ROOT / "compile_commands.json").read_text())
+        if entry["file"].startswith(tuple(options.prefixes))
+    ]
+    changed = [unit for unit in units if not (options.cache / unit.fingerprint).exists()]
+    headers = {unit.precompiled_name(): unit for unit in changed if unit.prelude}
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda unit: unit.precompile(Path(folder)), headers.values()))
+        results = list(pool.map(lambda unit: unit.check(Path(folder), options.cache), changed))
+    failed = results.count(False)
+    print(f"clang-tidy: {len(units) - failed} files are clean, {failed} are not")
+    return int(failed > 0)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ size_t previous = 0;
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
 extern "C" void __wrap___sanitizer_cov_trace_pc() {
   constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
   const uintptr_t address = reinterpret_cast<uintptr_t>(__builtin_return_address(0)) -

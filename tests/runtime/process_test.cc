@@ -19,8 +19,10 @@ std::atomic<int64_t> allocations = 0;
 }  // namespace
 
 // Every form of operator new ends in one of these.
-extern "C" void* __libc_malloc(size_t);            // NOLINT(bugprone-reserved-identifier)
-extern "C" void* __libc_memalign(size_t, size_t);  // NOLINT(bugprone-reserved-identifier)
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier)
+extern "C" void* __libc_malloc(size_t);
+extern "C" void* __libc_memalign(size_t, size_t);
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 extern "C" [[gnu::visibility("default")]] void* malloc(size_t bytes) noexcept {
   ++allocations;
   return __libc_malloc(bytes);
