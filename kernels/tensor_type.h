@@ -7,7 +7,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/value.h"
 
@@ -32,13 +31,11 @@ class ListObject : public Object {
 // with kPacksWeights read.
 struct Storage {
   // The layout. If set, the tensor is cut into panels this wide along its last dimension, which
-  // they fill, and each panel is row-major. Otherwise the whole is. Narrow elements in a panel
-  // come in words of 32 bits, each with as many consecutive rows of one column as it holds.
+  // they fill, and each panel is row-major. Otherwise the whole is. Panels of narrow elements are
+  // as kernels/narrow_panels.h describes.
   int32_t panel_width = 0;
   // The storage type, if it is float16, bfloat16 or int8 and not the tensor's own.
   DType element = DType::kInvalid;
-  // For int8, what a unit stands for in each column.
-  std::shared_ptr<const std::vector<float>> steps = nullptr;
 
   bool plain() const { return *this == Storage(); }
 
