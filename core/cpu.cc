@@ -2,6 +2,7 @@
 
 #include <cpuid.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -24,7 +25,8 @@ CpuFeatures ReadFeatures() {
   CpuFeatures features;
   uint32_t unused = 0;
   __get_cpuid(1, &unused, &unused, &features.basic, &unused);
-  __get_cpuid_count(7, 0, &unused, &features.structured, &features.structured_c, &unused);
+  __get_cpuid_count(7, 0, &unused, &features.structured, &features.structured_c,
+                    &features.structured_d);
   __get_cpuid_count(7, 1, &features.structured_1, &unused, &unused, &unused);
   __get_cpuid(0x80000001, &unused, &unused, &features.extended, &unused);
   if (HasAll(features.basic, bit_OSXSAVE)) {
@@ -67,6 +69,8 @@ int64_t CgroupQuota() {
 Isa IsaOf(const CpuFeatures& features) {
   constexpr uint32_t kYmmState = 0x06;
   constexpr uint32_t kZmmState = 0xE0;
+  constexpr uint32_t kTileState = 0x60000;
+  constexpr uint32_t kAmx = 1U << 22 | 1U << 24 | 1U << 25;  // bfloat16, the tiles, and int8.
   constexpr uint32_t kLzcnt = 1U << 5;
   const bool v3 =
       HasAll(features.basic, bit_AVX | bit_F16C | bit_FMA | bit_MOVBE | bit_XSAVE | bit_OSXSAVE) &&
@@ -78,13 +82,17 @@ Isa IsaOf(const CpuFeatures& features) {
                   HasAll(features.saved_registers, kZmmState);
   if (!v4) return Isa::kAvx2;
   if (!HasAll(features.structured_c, bit_AVX512VNNI)) return Isa::kAvx512;
-  return HasAll(features.structured_1, bit_AVX512BF16) ? Isa::kAvx512Bf16 : Isa::kAvx512Vnni;
+  if (!HasAll(features.structured_1, bit_AVX512BF16)) return Isa::kAvx512Vnni;
+  const bool amx =
+      HasAll(features.structured_d, kAmx) && HasAll(features.saved_registers, kTileState);
+  return amx ? Isa::kAmx : Isa::kAvx512Bf16;
 }
 
 std::optional<Isa> IsaCap() {
   static const std::optional<Isa> cap = []() -> std::optional<Isa> {
     const char* name = std::getenv("RUNNEL_MAX_ISA");
-    for (const Isa isa : {Isa::kSse42, Isa::kAvx2, Isa::kAvx512, Isa::kAvx512Vnni}) {
+    for (const Isa isa :
+         {Isa::kSse42, Isa::kAvx2, Isa::kAvx512, Isa::kAvx512Vnni, Isa::kAvx512Bf16}) {
       if (name != nullptr && IsaName(isa) == name) return isa;
     }
     return std::nullopt;
@@ -93,13 +101,20 @@ std::optional<Isa> IsaCap() {
 }
 
 Isa BestIsa() {
-  static const Isa best = std::min(IsaOf(ReadFeatures()), IsaCap().value_or(Isa::kAvx512Bf16));
+  static const Isa best = std::min(IsaOf(ReadFeatures()), IsaCap().value_or(Isa::kAmx));
   return best;
 }
 
 std::string_view IsaName(Isa isa) {
-  constexpr std::string_view kNames[] = {"sse4.2", "avx2", "avx512", "avx512_vnni", "avx512_bf16"};
+  constexpr std::string_view kNames[] = {"sse4.2",      "avx2",        "avx512",
+                                         "avx512_vnni", "avx512_bf16", "amx"};
   return kNames[static_cast<int>(isa)];
+}
+
+bool RequestAmx() {
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM, which older headers lack.
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 }
 
 int UsableCpus() {

@@ -9,8 +9,9 @@
 
 namespace runnel::internal {
 
-// Each includes the ones before it. The last two add dot products of int8 and of bfloat16.
-enum class Isa { kSse42, kAvx2, kAvx512, kAvx512Vnni, kAvx512Bf16 };
+// Each includes the ones before it. The last three add dot products of int8, those of bfloat16,
+// and a matrix unit for both.
+enum class Isa { kSse42, kAvx2, kAvx512, kAvx512Vnni, kAvx512Bf16, kAmx };
 
 // What CPUID and XGETBV report.
 struct CpuFeatures {
@@ -20,6 +21,7 @@ struct CpuFeatures {
   uint32_t saved_registers = 0;  // XCR0: those that the operating system preserves.
   uint32_t structured_c = 0;     // Leaf 7, ECX.
   uint32_t structured_1 = 0;     // Leaf 7, subleaf 1, EAX.
+  uint32_t structured_d = 0;     // Leaf 7, EDX.
 };
 
 // The best instruction set that such a processor runs.
@@ -32,6 +34,10 @@ std::optional<Isa> IsaCap();
 // The best instruction set that this processor runs, up to IsaCap().
 Isa BestIsa();
 std::string_view IsaName(Isa isa);
+
+// Asks Linux to let this process use the matrix unit, and says whether it may. Signal frames are
+// larger from then on, so Linux refuses if a thread has too small a stack for them.
+bool RequestAmx();
 
 // The width of an affinity mask. Linux refuses one that is narrower than its own, which can have
 // 8,192 bits where a cpu_set_t has 1,024.

@@ -27,7 +27,8 @@ bool KeepsToIsaCap() {
   if (!cap) return true;
   const ForkDelay delay;
   constexpr dnnl_cpu_isa_t kCaps[] = {dnnl_cpu_isa_sse41, dnnl_cpu_isa_avx2,
-                                      dnnl_cpu_isa_avx512_core, dnnl_cpu_isa_avx512_core_vnni};
+                                      dnnl_cpu_isa_avx512_core, dnnl_cpu_isa_avx512_core_vnni,
+                                      dnnl_cpu_isa_avx512_core_bf16};
   static const bool keeps = [most = kCaps[static_cast<int>(*cap)]] {
     dnnl_set_max_cpu_isa(most);
     return dnnl_get_effective_cpu_isa() <= most;

@@ -9,7 +9,7 @@ namespace runnel::internal {
 namespace {
 
 Isa IsaWithout(uint32_t CpuFeatures::* word, int bit) {
-  CpuFeatures features = {~0U, ~0U, ~0U, ~0U};
+  CpuFeatures features = {~0U, ~0U, ~0U, ~0U, ~0U, ~0U, ~0U};
   features.*word &= ~(1U << bit);
   return IsaOf(features);
 }
@@ -30,7 +30,16 @@ TEST(Isa, Avx512NeedsAllOfLevel4AndNoMore) {
     EXPECT_EQ(IsaWithout(&CpuFeatures::structured, bit), Isa::kAvx2) << bit;
   for (const int bit : {5, 6, 7})
     EXPECT_EQ(IsaWithout(&CpuFeatures::saved_registers, bit), Isa::kAvx2) << bit;
-  EXPECT_EQ(IsaWithout(&CpuFeatures::structured, 21), Isa::kAvx512);  // IFMA.
+  EXPECT_EQ(IsaWithout(&CpuFeatures::structured, 21), Isa::kAmx);  // IFMA.
+}
+
+TEST(Isa, EachLevelOfDotProductsNeedsThoseBefore) {
+  EXPECT_EQ(IsaWithout(&CpuFeatures::structured_c, 11), Isa::kAvx512);     // VNNI.
+  EXPECT_EQ(IsaWithout(&CpuFeatures::structured_1, 5), Isa::kAvx512Vnni);  // BF16.
+  for (const int bit : {22, 24, 25})  // AMX's BF16, TILE and INT8.
+    EXPECT_EQ(IsaWithout(&CpuFeatures::structured_d, bit), Isa::kAvx512Bf16) << bit;
+  for (const int bit : {17, 18})
+    EXPECT_EQ(IsaWithout(&CpuFeatures::saved_registers, bit), Isa::kAvx512Bf16) << bit;
 }
 
 }  // namespace
