@@ -21,7 +21,14 @@ runnel_library(
         "attr.h",
         "tensor_type.h",
     ],
+    implementation_deps = [":narrow_panels"],
     precompiled = "core",
+    deps = ["//core"],
+)
+
+runnel_library(
+    name = "narrow_panels",
+    hdrs = ["narrow_panels.h"],
     deps = ["//core"],
 )
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "kernels/narrow_panels.h"
 
 namespace runnel::internal {
 namespace {
@@ -20,6 +21,24 @@ void CopyRows(const T* from, const Shape& shape, int64_t width, float* to) {
       std::transform(from, from + width, to + row * shape.back() + column,
                      [](T element) { return static_cast<float>(element); });
     }
+  }
+}
+
+template <class T>
+void Widen(const NarrowPanels& panels, const T* from, float* to) {
+  constexpr int64_t kPerWord = sizeof(int32_t) / sizeof(T);
+  for (int64_t first = 0; first < panels.columns; first += panels.width) {
+    const int64_t count = std::min(panels.width, panels.columns - first);
+    const auto* const steps =
+        reinterpret_cast<const float*>(from) + panels.padded_words() * panels.width;
+    for (int64_t row = 0; row < panels.depth; ++row) {
+      const T* const elements = from + row / kPerWord * kPerWord * panels.width + row % kPerWord;
+      for (int64_t i = 0; i < count; ++i) {
+        to[row * panels.columns + first + i] =
+            static_cast<float>(elements[i * kPerWord]) * (std::is_integral_v<T> ? steps[i] : 1);
+      }
+    }
+    from += panels.panel_size() * kPerWord;
   }
 }
 
@@ -74,6 +93,14 @@ absl::StatusOr<Value> Unpack(const TensorType& type, const Value& stored, Alloca
   const Shape& shape = *type.shape;
   const int64_t width = type.storage.panel_width > 0 ? type.storage.panel_width : shape.back();
   ASSIGN_OR_RETURN(const Value plain, Value::Allocate(DType::kFloat32, shape, allocator));
+  if (type.storage.panel_width > 0 && type.stored_dtype() != DType::kFloat32) {
+    const NarrowPanels panels{type.stored_dtype(), shape.outer(), shape.back(), width};
+    return Dispatch(Types<BFloat16, int8_t>(), panels.element,
+                    [&]<class T>() -> absl::StatusOr<Value> {
+                      Widen(panels, stored.data<T>(), plain.data<float>());
+                      return plain;
+                    });
+  }
   return Dispatch(kHalves + Types<float>(), type.stored_dtype(),
                   [&]<class T>() -> absl::StatusOr<Value> {
                     CopyRows(stored.data<T>(), shape, width, plain.data<float>());

@@ -38,6 +38,7 @@ runnel_library(
         exclude = PROBLEMS,
     ),
     implementation_deps = [
+        "//core:cpu",
         "//kernels/dnnl",
         "//kernels/engine",
     ],
@@ -50,6 +51,7 @@ runnel_library(
     deps = [
         ":problems",
         "//kernels:environment",
+        "//kernels:narrow_panels",
         "//kernels/math",
         "//kernels/math:vectorized",
         "//kernels/nn",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/narrow.h"
 #include "kernels/dense/tuned.h"
 #include "kernels/dnnl/primitives.h"
 #include "kernels/engine/arithmetic.h"
@@ -35,7 +36,8 @@ absl::StatusOr<Kernel> FloatConv(OpBuilder& op, const Convolution& conv) {
   if (op.shapes_only() || conv.OutputShape().size() == 0) return Kernel();
   op.ParallelCost(conv.flops() / GemmRate());
   const std::optional<int> tile = WinogradSize(op, conv);
-  if (!tile && op.constant(1) != nullptr && UseOneDnn(op, conv)) {
+  const bool narrow = ElementOf(op.type(1)) != DType::kFloat32;
+  if (!tile && !narrow && op.constant(1) != nullptr && UseOneDnn(op, conv)) {
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnConvolution(op, conv));
     if (kernel) return ThenActivate(op, conv.OutputShape(), kernel);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/narrow.h"
 #include "kernels/dense/tuned.h"
 
 namespace runnel::internal {
@@ -81,8 +82,10 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
   RETURN_IF_ERROR(CheckShape(DType::kFloat32, image));
   const bool pads = image != conv.window.InputShape();
   const Epilogue epilogue(op);
+  const bool ready = PackedWeights::InPanels(op) && conv.groups == 1;
+  const DType element = ready ? ElementOf(op.type(1)) : DType::kFloat32;
   const Gemm gemm(Patches(conv, image), conv.group_outputs(), conv.output_channels,
-                  epilogue.activation());
+                  epilogue.activation(), element);
   const int64_t group_size = PackedSize(gemm.depth(), conv.group_outputs());
   const auto pack = [conv, group_size, depth = gemm.depth()](const float* filter,
                                                              const float* scale, float* packed,
@@ -94,12 +97,15 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
           depth, conv.group_outputs(), packed + group * group_size, threads);
     }
   };
-  const bool ready = PackedWeights::InPanels(op) && conv.groups == 1;
   ASSIGN_OR_RETURN(const PackedWeights weights,
                    ready ? PackedWeights()
                          : PackedWeights::Make(op, absl::StrCat("groups", conv.groups),
                                                conv.groups * group_size, pack));
-  ScratchFloats(op, weights.scratch_floats() + (pads ? image.size() : 0));
+  // Weights that take scratch space are float32, so only one of the two does.
+  const int64_t used =
+      weights.scratch_floats() + gemm.scratch_bytes() / int64_t{sizeof(float)} * op.threads();
+  ScratchFloats(op, used + (pads ? image.size() : 0));
+  op.Narrowed(element);
   op.ParallelCost(gemm.nanoseconds() * static_cast<double>(conv.groups));
   const double across =
       conv.groups >= op.threads() ? gemm.nanoseconds() : 0;  // Else each is split.
@@ -107,7 +113,7 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
     const float* const packed = weights.For(call);
     const float* input = call.in<float>(0);
     if (pads) {
-      float* const padded = call.scratch<float>() + weights.scratch_floats();
+      float* const padded = call.scratch<float>() + used;
       Pad(conv.window, image, input, padded, call);
       input = padded;
     }
@@ -118,7 +124,8 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
                   .b = packed + group * group_size,
                   .c = call.out<float>(0) + first,
                   .finish = Advance(epilogue.For(call, ready), first, first),
-                  .channel = first},
+                  .channel = first,
+                  .scratch = call.scratch()},
                  call);
       }
     });

@@ -5,6 +5,7 @@
 
 #include "core/thread_pool.h"
 #include "kernels/dense/fusion.h"
+#include "kernels/dense/narrow.h"
 
 namespace runnel::internal {
 namespace {
@@ -22,6 +23,10 @@ constexpr int64_t kRowsToHideLoads = 3;
 
 // With fewer rows than this, a B that is too large to stay in L2 has to stream.
 constexpr int64_t kRowsToCoverMemory = 48;
+
+// Converted rows of A stay in L2 while all of a narrow B passes them, in blocks that fit L1.
+constexpr int64_t kNarrowRowWords = 48 << 10;
+constexpr int64_t kNarrowBlockWords = 6 << 10;
 
 }  // namespace
 
@@ -53,17 +58,28 @@ void PackMatrix(const PackSource& source, int64_t depth, int64_t columns, float*
   });
 }
 
-Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* activation)
+Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* activation,
+           DType element)
     : simd_(&Simd()),
       a_(std::move(a)),
       rows_(a_.rows.size()),
       columns_(columns),
       c_stride_(c_stride),
       activation_(activation),
-      nanoseconds_(2 * static_cast<double>(std::max(rows_, kRowsToHideLoads)) *
-                   static_cast<double>(depth() + 1) *
-                   static_cast<double>(RoundUp(columns, simd_->lanes)) / GemmRate()) {
+      narrow_(element != DType::kFloat32 ? &NarrowKernelFor(element) : nullptr),
+      panels_{element, depth(), columns, simd_->panel_width},
+      nanoseconds_(static_cast<double>(std::max(rows_, kRowsToHideLoads)) *
+                   RowNanoseconds(element, depth(), columns)) {
   if (activation != nullptr) nanoseconds_ += activation->nanoseconds(rows_ * columns);
+  if (narrow_ != nullptr) {
+    PlanNarrowBlocks();
+  } else {
+    PlanSlices();
+  }
+}
+
+void Gemm::PlanSlices() {
+  block_rows_ = kMaxBlockRows;
   const int64_t length = a_.run_length;
   const int64_t run_count = std::ssize(a_.runs);
   if (length > kMaxSliceDepth) {
@@ -86,7 +102,30 @@ Gemm::Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* act
   const int64_t unit =
       (rows_ <= simd_->tile_rows / 2 ? 4 : 2) * simd_->panel_width;  // A tile, at most.
   const int64_t widest = std::max(unit, kBlockFloats / slice_depth / unit * unit);
-  block_columns_ = RoundUp(CeilDiv(columns, CeilDiv(std::max<int64_t>(columns, 1), widest)), unit);
+  block_columns_ =
+      RoundUp(CeilDiv(columns_, CeilDiv(std::max<int64_t>(columns_, 1), widest)), unit);
+}
+
+void Gemm::PlanNarrowBlocks() {
+  // An odd number of lines, so that the rows of a tile fall into different sets.
+  row_words_ = panels_.padded_words() * narrow_->a_words | NarrowRows::kLineWords;
+  const int64_t fit = kNarrowRowWords / row_words_ / tile_rows() * tile_rows();
+  block_rows_ =
+      std::min(RoundUp(rows_, tile_rows()), std::clamp(fit, 4 * tile_rows(), kMaxBlockRows));
+  const int64_t unit = rows_ <= simd_->tile_rows / 2 ? 4 : 2;  // The panels of a tile, at most.
+  block_columns_ =
+      std::max(unit, kNarrowBlockWords / panels_.panel_size() / unit * unit) * panels_.width;
+}
+
+int64_t Gemm::scratch_bytes() const {
+  if (narrow_ == nullptr) return 0;
+  const int64_t rows = RoundUp(block_rows_, NarrowRows::kReadTogether);
+  return (rows * (row_words_ + 2) + NarrowRows::kLineWords) * int64_t{sizeof(int32_t)};
+}
+
+int64_t Gemm::BlockRows(int64_t left) const {
+  return left <= block_rows_ ? left
+                             : RoundUp(CeilDiv(left, CeilDiv(left, block_rows_)), tile_rows());
 }
 
 void Gemm::FindRows(const float* a, int64_t first, int64_t count, const float** rows) const {
@@ -111,6 +150,7 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
                    int64_t end_column) const {
   const int64_t depth = this->depth();
   const int64_t width = simd_->panel_width;
+  const auto* const b = static_cast<const float*>(operands.b);
   const float* rows[kMaxBlockRows];
   GemmBlock block{.a = rows,
                   .panel_stride = depth * width,
@@ -118,18 +158,16 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
                   .finite_b = operands.finite_b};
   for (; row < end_row; row += block.rows) {
     const int64_t left = end_row - row;
-    block.rows = left <= kMaxBlockRows
-                     ? left
-                     : RoundUp(CeilDiv(left, CeilDiv(left, kMaxBlockRows)), simd_->tile_rows);
+    block.rows = BlockRows(left);
     block.streams = block.rows < kRowsToCoverMemory && depth * columns_ > 2 * kBlockFloats;
     FindRows(operands.a, row, block.rows, rows);
     const bool last_rows = block.rows == left && operands.next_b != nullptr;
-    const float* const after = (last_rows ? operands.next_b : operands.b) + first_column * depth;
+    const float* const after = (last_rows ? operands.next_b : b) + first_column * depth;
     for (int64_t column = first_column; column < end_column; column += block.columns) {
       block.columns = std::min(block_columns_, end_column - column);
       block.c = operands.c + row * c_stride_ + column;
       const Finish finish = Advance(operands.finish, row * c_stride_ + column, column);
-      const float* const panels = operands.b + column * depth;
+      const float* const panels = b + column * depth;
       for (const Slice& slice : slices_) {
         block.runs = runs_.data() + slice.first_run;
         block.run_count = slice.run_count;
@@ -154,41 +192,83 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
   }
 }
 
+void Gemm::RunNarrowPart(const Operands& operands, int64_t row, int64_t end_row,
+                         int64_t first_column, int64_t end_column, int lane) const {
+  const int64_t room = RoundUp(block_rows_, NarrowRows::kReadTogether);
+  auto* const facts = reinterpret_cast<float*>(operands.scratch + lane * scratch_bytes());
+  NarrowBlock block{.a = {.words = reinterpret_cast<int32_t*>(facts + 2 * room),
+                          .stride = row_words_,
+                          .steps = facts,
+                          .zeros = facts + room},
+                    .words = panels_.words(),
+                    .panel_size = panels_.panel_size(),
+                    .c_stride = c_stride_};
+  const auto panel = [&](int64_t column) {
+    return static_cast<const int32_t*>(operands.b) + column / panels_.width * block.panel_size;
+  };
+  const float* rows[kMaxBlockRows];
+  for (; row < end_row; row += block.a.count) {
+    block.a.count = BlockRows(end_row - row);
+    FindRows(operands.a, row, block.a.count, rows);
+    narrow_->convert({rows, a_.runs.data(), std::ssize(a_.runs), a_.run_length}, block.a);
+    for (int64_t column = first_column; column < end_column; column += block.columns) {
+      block.columns = std::min(block_columns_, end_column - column);
+      block.b = panel(column);
+      block.next_b =
+          panel(column + block.columns < end_column ? column + block.columns : first_column);
+      block.c = operands.c + row * c_stride_ + column;
+      block.finish = Advance(operands.finish, row * c_stride_ + column, column);
+      narrow_->multiply(block);
+      if (activation_ != nullptr)
+        activation_->Apply(block.c, c_stride_, block.a.count, operands.channel + column,
+                           block.columns);
+    }
+  }
+}
+
 void Gemm::Run(const Operands& operands, const Threads& threads) const {
   // With few rows little data crosses between the cores, and each keeps its half of B in its own
   // cache, so a smaller product is worth splitting.
   const double worth = rows_ < kRowsToHideLoads ? 2.5 * nanoseconds_ : nanoseconds_;
   const int64_t parts = ThreadPool::InChunk() ? 1 : threads.Parts(worth);
+  const auto run = [&](int64_t row, int64_t end_row, int64_t column, int64_t end_column, int lane) {
+    if (narrow_ != nullptr) {
+      RunNarrowPart(operands, row, end_row, column, end_column, lane);
+    } else {
+      RunPart(operands, row, end_row, column, end_column);
+    }
+  };
   if (parts == 1) {
-    RunPart(operands, 0, rows_, 0, columns_);
+    run(0, rows_, 0, columns_, 0);
     return;
   }
   // Each part reads its rows of A and its columns of B, so the squarer the less is read. Rows are
   // preferred, since the next layer then finds its input in the same core's cache.
-  const int64_t strips = CeilDiv(rows_, simd_->tile_rows);
+  const int64_t strips = CeilDiv(rows_, tile_rows());
   const int64_t panels = CeilDiv(columns_, simd_->panel_width);
-  const bool small_b = depth() * columns_ <= 2 * kBlockFloats && strips >= 4 * parts;
-  const bool by_rows = small_b || 2 * rows_ >= columns_;
+  const int64_t per_float = narrow_ != nullptr ? panels_.per_word() : 1;
+  const bool small_b = depth() * columns_ <= 2 * kBlockFloats * per_float && strips >= 4 * parts;
+  const bool by_rows = small_b || 2 * rows_ * per_float >= columns_;
   const int64_t pieces = by_rows ? strips : panels;
   const int64_t threads_count = threads.pool().threads();
-  // Thin parts cost more in rereading than they gain in balance.
-  const int64_t thick =
-      std::max<int64_t>(1, pieces / (by_rows ? 8 : 4) / threads_count) * threads_count;
+  // Thin parts cost more in rereading, and in converting A again, than they gain in balance.
+  const int64_t least = by_rows ? 8 : narrow_ != nullptr ? 32 : 4;
+  const int64_t thick = std::max<int64_t>(1, pieces / least / threads_count) * threads_count;
   const int64_t major = std::min({parts, thick, pieces});
   const int64_t minor =
       std::min(CeilDiv(std::min(parts, threads_count), major), by_rows ? panels : strips);
   const int64_t row_parts = by_rows ? major : minor;
   const int64_t column_parts = by_rows ? minor : major;
-  threads.pool().ForEachChunk(major * minor, [&](int64_t part, int /*lane*/) {
+  threads.pool().ForEachChunk(major * minor, [&](int64_t part, int lane) {
     const auto row = [&](int64_t i) {
-      return std::min(rows_, strips * i / row_parts * simd_->tile_rows);
+      return std::min(rows_, strips * i / row_parts * tile_rows());
     };
     const auto column = [&](int64_t j) {
       return std::min(columns_, panels * j / column_parts * simd_->panel_width);
     };
     const int64_t i = part / column_parts;
     const int64_t j = part % column_parts;
-    RunPart(operands, row(i), row(i + 1), column(j), column(j + 1));
+    run(row(i), row(i + 1), column(j), column(j + 1), lane);
   });
 }
 

@@ -1,4 +1,4 @@
-// The float32 matrix product under every dense layer and convolution: blocking and threading.
+// The matrix product under every dense layer and convolution: blocking and threading.
 
 #ifndef RUNNEL_KERNELS_DENSE_GEMM_H_
 #define RUNNEL_KERNELS_DENSE_GEMM_H_
@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "kernels/dense/activation.h"
+#include "kernels/narrow_panels.h"
 #include "kernels/op.h"
+#include "kernels/simd/narrow.h"
 #include "kernels/simd/simd.h"
 
 namespace runnel::internal {
@@ -36,29 +38,33 @@ struct RowLayout {
   int64_t depth() const { return std::ssize(runs) * run_length; }
 };
 
-// C = activation(Finish(A * B)) for fixed sizes, with B packed.
+// C = activation(Finish(A * B)) for fixed sizes, with B packed. If B is narrow, A is converted a
+// block of rows at a time, and C is still float32.
 class Gemm {
  public:
   struct Operands {
     const float* a;
-    const float* b;
+    const void* b;
     float* c;
     Finish finish = {};
     const float* next_b = nullptr;  // What this thread multiplies by next, if of the same size.
     int64_t channel = 0;            // The activation's, for the first column.
     bool finite_b = false;          // Whether B is known to hold no NaN and no infinity.
+    std::byte* scratch = nullptr;   // Aligned, with scratch_bytes() for each thread.
   };
 
   // The activation, if any, outlives the Gemm.
-  Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* activation = nullptr);
+  Gemm(RowLayout a, int64_t columns, int64_t c_stride, const Activation* activation = nullptr,
+       DType element = DType::kFloat32);
 
   int64_t depth() const { return a_.depth(); }
   double nanoseconds() const { return nanoseconds_; }
+  int64_t scratch_bytes() const;
 
   // On as many threads as pay.
   void Run(const Operands& operands, const Threads& threads) const;
 
-  // The first `rows` rows, on this thread.
+  // The first `rows` rows of a float32 product, on this thread.
   void RunRows(const Operands& operands, int64_t rows) const {
     RunPart(operands, 0, rows, 0, columns_);
   }
@@ -72,8 +78,16 @@ class Gemm {
     int64_t start;
   };
 
+  void PlanSlices();
+  void PlanNarrowBlocks();
+
   void RunPart(const Operands& operands, int64_t row, int64_t end_row, int64_t first_column,
                int64_t end_column) const;
+  void RunNarrowPart(const Operands& operands, int64_t row, int64_t end_row, int64_t first_column,
+                     int64_t end_column, int lane) const;
+  int64_t tile_rows() const { return narrow_ != nullptr ? narrow_->tile_rows : simd_->tile_rows; }
+  // How many of `left` rows the next block takes.
+  int64_t BlockRows(int64_t left) const;
   void FindRows(const float* a, int64_t first, int64_t count, const float** rows) const;
 
   const SimdTable* simd_;
@@ -82,9 +96,13 @@ class Gemm {
   int64_t columns_;
   int64_t c_stride_;
   const Activation* activation_;
+  int64_t block_rows_ = 0;  // At most.
   int64_t block_columns_ = 0;
   Dims runs_;
   absl::InlinedVector<Slice, 1> slices_;
+  const NarrowKernel* narrow_;  // Null for float32, and then the next two mean nothing.
+  NarrowPanels panels_;
+  int64_t row_words_ = 0;  // Between the converted rows of A.
   double nanoseconds_;
 };
 

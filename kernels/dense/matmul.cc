@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/narrow.h"
 #include "kernels/dense/permutation.h"
 #include "kernels/dense/tuned.h"
 #include "kernels/dnnl/primitives.h"
@@ -46,7 +47,7 @@ absl::StatusOr<Kernel> FloatMatMul(OpBuilder& op, const MatrixProduct& p, const 
   }
   if (op.shapes_only() || result.size() == 0) return Kernel();
   op.ParallelCost(p.flops() / GemmRate());
-  if (op.constant(1) != nullptr && UseOneDnn(op)) {
+  if (op.constant(1) != nullptr && ElementOf(op.type(1)) == DType::kFloat32 && UseOneDnn(op)) {
     ASSIGN_OR_RETURN(Kernel kernel, OneDnnMatMul(op, p));
     if (kernel) return ThenActivate(op, result, kernel);
   }

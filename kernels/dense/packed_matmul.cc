@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/narrow.h"
 #include "kernels/dense/tuned.h"
 #include "kernels/engine/loop_nest.h"
 
@@ -26,21 +27,27 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
       ready ? PackedWeights()
             : PackedWeights::Make(op, "matrix" + absl::StrJoin(std::span(strides.b).last(2), ","),
                                   PackedSize(k, n), pack));
-  ScratchFloats(op, weights.scratch_floats());
   RowLayout rows = RowLayout::Matrix(product.batch.size() * product.m, k, k);
   if (!product.transposes.a.empty()) {
     rows.rows = product.batch + Shape{product.m};
     rows.strides.assign(strides.a.begin(), strides.a.end() - 1);
   }
-  ASSIGN_OR_RETURN(const bool finite, rows.rows.size() == 1 ? weights.AreFinite(op) : false);
-  const Gemm gemm(std::move(rows), n, n, epilogue.activation());
+  const DType element = ready ? ElementOf(op.type(1)) : DType::kFloat32;
+  const bool skips_zeros = rows.rows.size() == 1 && element == DType::kFloat32;
+  ASSIGN_OR_RETURN(const bool finite, skips_zeros ? weights.AreFinite(op) : false);
+  const Gemm gemm(std::move(rows), n, n, epilogue.activation(), element);
+  // Weights that take scratch space are float32, which leaves it all to them.
+  op.Scratch(weights.scratch_floats() * int64_t{sizeof(float)} +
+             gemm.scratch_bytes() * op.threads());
   op.ParallelCost(gemm.nanoseconds());
+  op.Narrowed(element);
   return [gemm, weights, epilogue, ready, finite](const Call& call) {
     gemm.Run({.a = call.in<float>(0),
               .b = weights.For(call),
               .c = call.out<float>(0),
               .finish = epilogue.For(call, ready),
-              .finite_b = finite},
+              .finite_b = finite,
+              .scratch = call.scratch()},
              call);
   };
 }

@@ -18,9 +18,8 @@ absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, std::string lay
   }
   const Environment& environment = op.environment();
   const auto pack = [&]() -> absl::StatusOr<Value> {
-    ASSIGN_OR_RETURN(const Value plain, reads_panels&& InPanels(op)
-                                            ? *source
-                                            : Unpack(op.type(1), *source, environment.allocator));
+    ASSIGN_OR_RETURN(const Value plain,
+                     reads_panels ? *source : Unpack(op.type(1), *source, environment.allocator));
     ASSIGN_OR_RETURN(Value packed,
                      Value::Allocate(DType::kFloat32, {floats}, environment.allocator));
     packer(plain.data<float>(), fusion.scale.data<float>(), packed.data<float>(),
@@ -28,14 +27,14 @@ absl::StatusOr<PackedWeights> PackedWeights::Make(OpBuilder& op, std::string lay
     return packed;
   };
   // Each Plan may have worked the scale out anew, so it counts by its content.
-  absl::StrAppend(&layout, source->shape(),
+  absl::StrAppend(&layout, op.shape(1),
                   std::string_view(fusion.scale.data<char>(), fusion.scale.bytes()));
   ASSIGN_OR_RETURN(weights.packed_, op.Pack({source}, std::move(layout), pack));
   return weights;
 }
 
 bool PackedWeights::InPanels(const OpBuilder& op) {
-  return op.type(1).storage == Storage{.panel_width = Simd().panel_width};
+  return op.type(1).storage.panel_width == Simd().panel_width;
 }
 
 absl::StatusOr<PackedWeights> PackedWeights::Plain(OpBuilder& op) {

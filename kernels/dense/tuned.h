@@ -1,5 +1,5 @@
-// The float32 kernels. Each is given a validated op whose output is declared and not empty, and
-// applies the op's Fusion.
+// The kernels for float32 tensors. Each is given a validated op whose output is declared and not
+// empty, and applies the op's Fusion.
 
 #ifndef RUNNEL_KERNELS_DENSE_TUNED_H_
 #define RUNNEL_KERNELS_DENSE_TUNED_H_
@@ -46,11 +46,11 @@ class PackedWeights {
       std::function<void(const float* weights, const float* scale, float* packed, const Threads&)>;
 
   // `layout` names everything besides the weights and the Fusion's scale that `packer` depends on.
-  // It is given plain weights, unless it `reads_panels` and they are InPanels().
+  // It is given plain weights, unless it `reads_panels`, which they are in.
   static absl::StatusOr<PackedWeights> Make(OpBuilder& op, std::string layout, int64_t floats,
                                             Packer packer, bool reads_panels = false);
 
-  // Whether input 1 is in the GEMM's panels already.
+  // Whether input 1 is in the GEMM's panels already, of any type.
   static bool InPanels(const OpBuilder& op);
 
   // Input 1 as it is, and as a plain tensor. Neither has the scale.

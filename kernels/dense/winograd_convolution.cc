@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/narrow.h"
 #include "kernels/dense/tuned.h"
 #include "kernels/environment.h"
 
@@ -208,14 +209,20 @@ bool FitsWinograd(const Window& window) {
 }
 
 std::optional<int> WinogradSize(const OpBuilder& op, const Convolution& conv) {
-  if (!op.environment().optimize || op.environment().one_dnn == true || op.constant(1) == nullptr ||
-      conv.groups != 1 || !FitsWinograd(conv.window)) {
+  const Environment& environment = op.environment();
+  if (!environment.optimize || environment.precision == Precision::kExact ||
+      environment.one_dnn == true || op.constant(1) == nullptr || conv.groups != 1 ||
+      !FitsWinograd(conv.window)) {
     return std::nullopt;
   }
   // A larger tile takes more memory and rounds worse, so each has to promise a clear gain.
   constexpr double kMinGain = 1.25;
   std::optional<int> best;
   double best_time = conv.flops() / GemmRate();
+  if (const DType element = ElementOf(op.type(1)); element != DType::kFloat32) {
+    best_time = static_cast<double>(conv.window.output_pixels()) *
+                RowNanoseconds(element, op.shape(1).outer(), conv.output_channels);
+  }
   for (const int size : {4, 6}) {
     if (const double time = Winograd(conv, size, 1).nanoseconds(); kMinGain * time < best_time) {
       best = size;
@@ -229,11 +236,11 @@ absl::StatusOr<Kernel> WinogradConvolution(OpBuilder& op, const Convolution& con
   const Winograd winograd(conv, size, op.threads());
   const Epilogue epilogue(op);
   // The filter is constant, so `pack` is not kept.
-  const bool in_panels = PackedWeights::InPanels(op);
+  const bool in_panels = PackedWeights::InPanels(op) && ElementOf(op.type(1)) == DType::kFloat32;
   const auto pack = [&](auto... arguments) { winograd.PackFilter(in_panels, arguments...); };
   ASSIGN_OR_RETURN(const PackedWeights weights,
                    PackedWeights::Make(op, absl::StrCat("winograd", size), winograd.filter_floats(),
-                                       pack, /*reads_panels=*/true));
+                                       pack, /*reads_panels=*/in_panels));
   ScratchFloats(op, winograd.scratch_floats(op.threads()));
   op.ParallelCost(winograd.nanoseconds());
   return ThenActivate(op, conv.OutputShape(), [=](const Call& call) {

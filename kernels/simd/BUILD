@@ -31,11 +31,12 @@ runnel_library(
     runnel_library(
         name = isa,
         srcs = glob(
-            [
-                "*.cc",
-                "*.h",
-            ],
-            exclude = ["simd.cc"] + FUNCTIONS,
+            ["*.cc"],
+            exclude = ["simd.cc"],
+        ),
+        hdrs = glob(
+            ["*.h"],
+            exclude = FUNCTIONS,
         ),
         copts = flags + [
             "-DEigen=eigen_" + isa,
@@ -57,7 +58,10 @@ runnel_library(
 runnel_library(
     name = "simd",
     srcs = ["simd.cc"],
-    hdrs = ["simd.h"],
+    hdrs = [
+        "narrow.h",
+        "simd.h",
+    ],
     implementation_deps = ["//core:cpu"] + [":" + isa for isa in INSTRUCTION_SETS],
     visibility = [
         "//bench:__pkg__",

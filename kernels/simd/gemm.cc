@@ -1,13 +1,12 @@
 // The matrix product's register tiles. A few rows of A stay in L1 while the block of B streams
 // past them from L2, so that C is written in order.
 
-#include "kernels/simd/leaves.h"
+#include "kernels/simd/register_tile.h"
 
 namespace runnel::internal::RUNNEL_ISA {
 namespace {
 
 constexpr int kUnroll = 4;
-constexpr int kMaxSums = kRegisters * 3 / 4;
 
 // Tiles that stream prefetch their own panels this far ahead, and the next block more densely.
 constexpr int kStreamFloats = 1024;
@@ -64,23 +63,13 @@ struct Sums {
       Apply(finish.bias, 0, [](Vec& sum, Vec bias) RUNNEL_ALWAYS { sum = bias; });
   }
 
-  // Adds `factor(r) * column(v)` to each sum. The shorter side is held in registers while the other
-  // passes through one, since there is no room for more.
   RUNNEL_INLINE void AddProducts(auto factor, auto column) {
-    constexpr bool kHoldsRows = kRows < kVectors;
-    constexpr int kHeld = kHoldsRows ? kRows : kVectors;
-    Vec held[kHeld];
-    Repeat<kHeld>([&](int i) RUNNEL_ALWAYS { held[i] = kHoldsRows ? factor(i) : column(i); });
-    Repeat<kRows * kVectors / kHeld>([&](int j) RUNNEL_ALWAYS {
-      const Vec passing = kHoldsRows ? column(j) : factor(j);
-      Repeat<kHeld>([&](int i) RUNNEL_ALWAYS {
-        Vec& sum = kHoldsRows ? of[i][j] : of[j][i];
-        if constexpr (kHeld == 1) {
-          sum += passing * held[i];
-        } else {
-          MultiplyAdd(sum, passing, held[i]);
-        }
-      });
+    ForEachProduct(of, factor, column, [](Vec& sum, Vec a, Vec b) RUNNEL_ALWAYS {
+      if constexpr (kRows == 1 || kVectors == 1) {
+        sum += a * b;
+      } else {
+        MultiplyAdd(sum, a, b);
+      }
     });
   }
 
@@ -227,14 +216,6 @@ RUNNEL_INLINE void FoldedTile(const GemmBlock& block, int64_t row, const FoldedC
     sums.of[r][0] += kFold == 2 ? front : AddPairs(front, back);
   });
   sums.Store(block);
-}
-
-// The most vectors of sums for each of `rows` that fit the registers: fewer rows take several
-// panels at once, to keep as many sums in flight.
-constexpr int WidestTile(int rows) {
-  int vectors = 8;
-  while (rows * vectors > kMaxSums) vectors /= 2;
-  return vectors;
 }
 
 // The columns of kRows rows that are not folded.

@@ -1,14 +1,27 @@
 #include "kernels/simd/simd.h"
 
 #include "core/cpu.h"
+#include "kernels/simd/narrow.h"
 
 namespace runnel::internal {
 
-// clang-format off
-namespace sse42 { extern const SimdTable kTable; }
-namespace avx2 { extern const SimdTable kTable; }
-namespace avx512 { extern const SimdTable kTable; }
-// clang-format on
+#define RUNNEL_TABLES(isa)                    \
+  namespace isa {                             \
+  extern const SimdTable kTable;              \
+  extern const NarrowKernel kWidenedBFloat16; \
+  extern const NarrowKernel kWidenedInt8;     \
+  }
+
+RUNNEL_TABLES(sse42)
+RUNNEL_TABLES(avx2)
+RUNNEL_TABLES(avx512)
+
+namespace avx512 {
+extern const NarrowKernel kVectorBFloat16;
+extern const NarrowKernel kVectorInt8;
+extern const NarrowKernel kMatrixBFloat16;
+extern const NarrowKernel kMatrixInt8;
+}  // namespace avx512
 
 const SimdTable& Simd(Isa isa) {
   if (isa >= Isa::kAvx512) return avx512::kTable;
@@ -18,6 +31,20 @@ const SimdTable& Simd(Isa isa) {
 const SimdTable& Simd() {
   static const SimdTable& best = Simd(BestIsa());
   return best;
+}
+
+const NarrowKernel& BFloat16Kernel(Isa isa) {
+  static constexpr const NarrowKernel* kByIsa[] = {
+      &sse42::kWidenedBFloat16,  &avx2::kWidenedBFloat16,  &avx512::kWidenedBFloat16,
+      &avx512::kWidenedBFloat16, &avx512::kVectorBFloat16, &avx512::kMatrixBFloat16};
+  return *kByIsa[static_cast<int>(isa)];
+}
+
+const NarrowKernel& Int8Kernel(Isa isa) {
+  static constexpr const NarrowKernel* kByIsa[] = {&sse42::kWidenedInt8,  &avx2::kWidenedInt8,
+                                                   &avx512::kWidenedInt8, &avx512::kVectorInt8,
+                                                   &avx512::kVectorInt8,  &avx512::kMatrixInt8};
+  return *kByIsa[static_cast<int>(isa)];
 }
 
 }  // namespace runnel::internal

@@ -10,7 +10,10 @@ runnel_library(
         ["*.h"],
         exclude = ["chain.h"],
     ),
-    implementation_deps = ["//core:cpu"],
+    implementation_deps = [
+        "//core:cpu",
+        "//kernels:narrow_panels",
+    ],
     precompiled = "kernels",
     visibility = [
         "//runtime:__subpackages__",

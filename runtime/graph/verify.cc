@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "kernels/narrow_panels.h"
 #include "runtime/graph/prepare.h"
 
 namespace runnel::internal {
@@ -13,12 +14,18 @@ namespace {
 
 absl::Status CheckConstant(const Node& node) {
   const TensorType& type = node.types[0];
-  if (node.value.dtype() != type.stored_dtype() || node.value.shape() != type.shape)
-    return Invalid("it claims ", type.ToString(), " but holds ", TypeOf(node.value).ToString());
-  if (type.storage.plain()) return absl::OkStatus();
   const int64_t width = std::max(type.storage.panel_width, 1);
-  if (type.dtype != DType::kFloat32 || type.shape->rank() < 2 || type.shape->back() % width != 0)
+  const bool narrow = type.storage.panel_width > 0 && type.stored_dtype() != DType::kFloat32;
+  if (!type.storage.plain() &&
+      (type.dtype != DType::kFloat32 || !type.shape || type.shape->rank() < 2 ||
+       (!narrow && type.shape->back() % width != 0)))
     return Invalid("nothing can be stored as ", type.ToString());
+  const PartialShape stored =
+      narrow ? NarrowPanels{type.stored_dtype(), type.shape->outer(), type.shape->back(), width}
+                   .StoredShape()
+             : type.shape;
+  if (node.value.dtype() != type.stored_dtype() || node.value.shape() != stored)
+    return Invalid("it claims ", type.ToString(), " but holds ", TypeOf(node.value).ToString());
   return absl::OkStatus();
 }
 

@@ -20,9 +20,9 @@ using Columns = std::vector<float>;
 // channels, after as many ones as it is sure to have dimensions.
 std::optional<Shape> ShapeForBroadcasting(const Node& node) {
   if (node.types[0].sizes()) return node.types[0].sizes();
-  const Value* weights = node.inputs[1].constant();
-  if (weights == nullptr || weights->shape().rank() < 2) return std::nullopt;
-  const Shape& sizes = weights->shape();
+  const Port weights = node.inputs[1];
+  if (weights.constant() == nullptr || weights.shape()->rank() < 2) return std::nullopt;
+  const Shape& sizes = *weights.shape();
   Shape shape(Dims(sizes.rank() - 1, 1));
   if (node.Is("DepthwiseConv2dNative"))
     return shape + Shape{sizes.size(sizes.rank() - 2, sizes.rank())};

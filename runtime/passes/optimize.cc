@@ -21,6 +21,7 @@ constexpr Pass kProgramPasses[] = {
     {"HoistProjections", HoistProjections},
     {"FoldPadding", FoldPadding},
     {"FuseEpilogues", FuseEpilogues},
+    {"ChoosePrecision", ChoosePrecision},
     {"PackHeldWeights", PackHeldWeights},
 };
 
@@ -38,6 +39,7 @@ constexpr Pass kFusions[] = {
     {"FuseElementwise", FuseElementwise},
     {"FuseActivations", FuseActivations},
     {"MergeBranches", MergeBranches},
+    {"ChoosePrecision", ChoosePrecision},
     {"ShortenReshapes", ShortenReshapes},
     {"ShareResults", ShareResults},  // Each node that is left costs every new shape some time.
 };

@@ -58,6 +58,7 @@ absl::Status Tune(Graph& graph, Environment& environment);
 
 // After each of these, those three tidy the graph, and verify it if VerifiesPasses().
 absl::Status Canonicalize(Graph& graph, Environment& environment);
+absl::Status ChoosePrecision(Graph& graph, Environment& environment);
 absl::Status FoldHeads(Graph& graph, Environment& environment);
 absl::Status FoldPadding(Graph& graph, Environment& environment);
 absl::Status FoldTransposes(Graph& graph, Environment& environment);

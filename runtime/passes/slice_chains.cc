@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "core/cpu.h"
 #include "kernels/dense/gemm.h"
+#include "kernels/dense/narrow.h"
 #include "kernels/dense/tuned.h"
 #include "runtime/graph/chain.h"
 #include "runtime/graph/prepare.h"
@@ -30,6 +31,11 @@ constexpr double kStep = 400;          // Starting a kernel, with its weights ou
 constexpr double kLeastForFloat = 0.15;
 
 int64_t FloatsOf(Port port) { return port.shape()->size(); }
+
+int64_t StoredFloatsOf(Port port) {
+  return FloatsOf(port) * static_cast<int64_t>(SizeOf(ElementOf(port.type()))) /
+         int64_t{sizeof(float)};
+}
 
 // A Winograd filter is several times as large, and its tiles want whole images.
 bool MayBeWinograd(const Node& node) {
@@ -110,7 +116,7 @@ class Slicer {
     for (size_t i = 0; i < rows.size(); ++i) {
       const Chain::Stage& stage = chain.stages[i];
       for (const auto [source, sliced] : stage.inputs)
-        weights += sliced ? 0 : FloatsOf(chain.inputs[source]);
+        weights += sliced ? 0 : StoredFloatsOf(chain.inputs[source]);
       const int64_t result = rows[i].count * chain.RowFloats(*stage.node->types[0].shape);
       most = std::max(most, result + std::exchange(previous, result));
     }
