@@ -82,6 +82,18 @@ class Case:
             for actual, wanted in zip(outputs, expected, strict=True)
         )
 
+    def error_of(self, request: int, outputs: list[Array]) -> float:
+        """The largest, among the float outputs, of the difference's norm over the answer's."""
+        expected = self.tensors(self.runs[request]["fetches"].values())
+        errors = [
+            np.linalg.norm(actual - wanted) / np.linalg.norm(wanted)
+            if np.shape(actual) == wanted.shape
+            else np.inf
+            for actual, wanted in zip(outputs, expected, strict=True)
+            if wanted.dtype.kind == "f" and wanted.any()
+        ]
+        return float(np.nan_to_num(errors, nan=np.inf).max(initial=0))
+
     def agrees(self, actual: Array, expected: Array) -> bool:
         if actual.shape != expected.shape:
             return False

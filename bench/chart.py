@@ -50,3 +50,28 @@ def draw_memory(traces: dict[str, dict[str, list[tuple[float, float]]]], path: P
     panels[0][0].set_ylabel("resident MB above the start")
     panels[0][-1].legend(frameon=False)
     figure.savefig(path, metadata={"Date": None})
+
+
+def draw_precisions(results: dict[str, dict[str, Standings]], wide: str, path: Path) -> None:
+    """A panel for each workload, with each engine's speed against its error. `wide` has speed 1."""
+    rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "runnel", "font.size": 9})
+    names = list(dict.fromkeys(name for by_name in results.values() for name in by_name))
+    figure = Figure(figsize=(9, 2.2 * -(-len(names) // 4) + 0.8), layout="constrained")
+    legend = {}
+    for place, name in enumerate(names, 1):
+        panel = figure.add_subplot(-(-len(names) // 4), 4, place)
+        for precision, by_name in results.items():
+            for engine, result in by_name.get(name, {}).items():
+                if result.failure:
+                    continue
+                label = f"Runnel, {precision}" if engine == "Runnel" else engine
+                speed = by_name[name][wide].microseconds / result.microseconds
+                marker = "s" if engine == wide else {"bfloat16": "^", "int8": "o"}[precision]
+                colour = COLOURS[engine.partition(",")[0]]
+                legend[label] = panel.scatter(result.error, speed, marker=marker, color=colour)
+        panel.set(title=name, xscale="log", xlim=(1e-8, 1), ylim=(0, None))
+        panel.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel("Error against TensorFlow's float32")
+    figure.supylabel("Speed (Runnel's float32 = 1)")
+    figure.legend(legend.values(), list(legend), loc="outside upper center", ncols=4, frameon=False)
+    figure.savefig(path, metadata={"Date": None})

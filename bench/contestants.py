@@ -23,6 +23,9 @@ PEERS = ["TensorFlow", "LiteRT", "ONNX Runtime", "OpenVINO"]
 # After its first round and its second, a peer leaves if it is this much slower than the fastest.
 HOPELESS = {1: 3.0, 2: 1.5}
 
+# A narrow answer with more error than this is no nearer than zeros are.
+MAX_NARROW_ERROR = 1.0
+
 # A time less that of an empty call is noise below this.
 RESOLUTION_MICROSECONDS = 0.1
 
@@ -34,6 +37,7 @@ class Result:
     microseconds: float = math.inf  # For each request.
     load_ms: float = math.inf
     peak_mb: float = math.inf
+    error: float = math.inf  # See Case.error_of().
     flops: float = 0
     dropped: bool = False  # It did not run every round.
     failure: str = ""
@@ -46,12 +50,14 @@ Standings = dict[str, Result]
 class Contestant:
     """A variant of an engine. Its process is stopped between turns, so that it cannot spin."""
 
-    def __init__(self, name: str, engine: str, variant: str, stack: ExitStack) -> None:
-        self.name, self.variant = name, variant
+    def __init__(
+        self, name: str, engine: str, variant: str, stack: ExitStack, precision: str = "float32"
+    ) -> None:
+        self.name, self.variant, self.precision = name, variant, precision
         self.result, self.call_microseconds = Result(), 0.0
         self.pid: int | None = None
         self.log = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
-        line = [sys.executable, str(HERE / "runner.py"), engine, variant]
+        line = [sys.executable, str(HERE / "runner.py"), engine, variant, precision]
         pipe = subprocess.PIPE
         self.runner = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=self.log, text=True)
         stack.enter_context(self.runner)
@@ -88,8 +94,9 @@ class Contestant:
         self.write({"folder": str(case.folder), "threads": threads})
         self.pid = self.read()
         if report := self.wait("does not load"):
-            self.result = Result(load_ms=report["load_ms"], peak_mb=report["peak_mb"])
-            self.judge(report["right"])
+            right = report.pop("right")
+            self.result = Result(**report)
+            self.judge(right if self.precision == "float32" else report["error"] < MAX_NARROW_ERROR)
 
     def judge(self, right: bool | None) -> None:
         if right is False:

@@ -8,9 +8,10 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
 
@@ -49,13 +50,16 @@ def to_openvino(case: Case, frozen: Path) -> None:
     ov.save_model(model, case.converted / "model.xml", compress_to_fp16=False)
 
 
-def to_litert(case: Case, frozen: Path) -> None:
-    converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(
+def litert_converter(case: Case, frozen: Path) -> Any:
+    return tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(
         str(frozen),
         [f"in{i}" for i in range(len(case.feeds))],
         [f"out{i}" for i in range(len(case.fetches))],
     )
-    (case.converted / "model.tflite").write_bytes(converter.convert())
+
+
+def to_litert(case: Case, frozen: Path) -> None:
+    (case.converted / "model.tflite").write_bytes(litert_converter(case, frozen).convert())
 
 
 def attempt(step: Callable[[Case, Path], None], case: Case, frozen: Path) -> None:
@@ -66,19 +70,25 @@ def attempt(step: Callable[[Case, Path], None], case: Case, frozen: Path) -> Non
     step(case, frozen)
 
 
+def run_steps(case: Case, steps: Iterable[Callable[[Case, Path], None]], mark: str) -> None:
+    case.converted.mkdir(parents=True, exist_ok=True)
+    frozen = case.converted / "frozen.pb"
+    for step in steps:
+        # Each has a process of its own, since converters also crash and hang.
+        process = get_context("fork").Process(target=attempt, args=(step, case, frozen))
+        process.start()
+        process.join()
+        if process.exitcode != 0:
+            print(f"{case.folder.name}: {step.__name__} failed", file=sys.stderr)
+    frozen.unlink(missing_ok=True)
+    (case.converted / mark).touch()
+
+
 def main() -> None:
-    for case in (Case.read(Path(folder)) for folder in sys.argv[1:]):
-        case.converted.mkdir(parents=True, exist_ok=True)
-        frozen = case.converted / "frozen.pb"
-        for step in (to_frozen, to_onnx, to_openvino, to_litert):
-            # Each has a process of its own, since converters also crash and hang.
-            process = get_context("fork").Process(target=attempt, args=(step, case, frozen))
-            process.start()
-            process.join()
-            if process.exitcode != 0:
-                print(f"{case.folder.name}: {step.__name__} failed", file=sys.stderr)
-        frozen.unlink(missing_ok=True)
-        (case.converted / ".complete").touch()
+    for folder in sys.argv[1:]:
+        run_steps(
+            Case.read(Path(folder)), [to_frozen, to_onnx, to_openvino, to_litert], ".complete"
+        )
 
 
 if __name__ == "__main__":

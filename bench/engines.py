@@ -1,4 +1,4 @@
-"""Each engine, in its best float32 form. With one request, its inputs are bound once."""
+"""Each engine, in its best form for a precision. With one request, its inputs are bound once."""
 
 import importlib
 import os
@@ -29,7 +29,7 @@ def by_name(inputs: list[Array], used: set[str], suffix: str = ":0") -> dict[str
     return {name: x for i, x in enumerate(inputs) if (name := f"in{i}{suffix}") in used}
 
 
-def tensorflow(variant: str) -> Loader:
+def tensorflow(variant: str, _: str) -> Loader:
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1" if "onednn" in variant else "0"
     from tensorflow_graph import load_session, v1
 
@@ -49,14 +49,14 @@ def tensorflow(variant: str) -> Loader:
     return load
 
 
-def onnxruntime(_: str) -> Loader:
+def onnxruntime(variant: str, precision: str) -> Loader:
     import onnxruntime as ort
 
     def load(case: Case, requests: Requests, threads: int) -> Loaded:
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
-        path = case.converted / "model.onnx"
+        path = case.converted / (f"int8-{variant}.onnx" if precision == "int8" else "model.onnx")
         session = ort.InferenceSession(path, options, ["CPUExecutionProvider"])
         feeds = [by_name(inputs, {x.name for x in session.get_inputs()}) for inputs in requests]
         fetches = [f"out{i}:0" for i in range(len(case.fetches))]
@@ -73,16 +73,16 @@ def onnxruntime(_: str) -> Loader:
     return load
 
 
-def openvino(_: str) -> Loader:
+def openvino(_: str, precision: str) -> Loader:
     import openvino as ov
 
     def load(case: Case, requests: Requests, threads: int) -> Loaded:
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",
-            "INFERENCE_NUM_THREADS": threads,
-        }
-        model = ov.Core().compile_model(case.converted / "model.xml", "CPU", settings)
+        # Left to itself, it computes in bfloat16 if the processor can.
+        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+        if precision == "float32":
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
+        path = case.converted / ("int8.xml" if precision == "int8" else "model.xml")
+        model = ov.Core().compile_model(path, "CPU", settings)
         request = model.create_infer_request()
         used = {name for x in model.inputs for name in x.names}
         feeds = [by_name(inputs, used) for inputs in requests]
@@ -100,11 +100,12 @@ def openvino(_: str) -> Loader:
     return load
 
 
-def litert(_: str) -> Loader:
+def litert(_: str, precision: str) -> Loader:
     from ai_edge_litert.interpreter import Interpreter
 
     def load(case: Case, requests: Requests, threads: int) -> Loaded:
-        interpreter = Interpreter(str(case.converted / "model.tflite"), num_threads=threads)
+        path = case.converted / ("int8.tflite" if precision == "int8" else "model.tflite")
+        interpreter = Interpreter(str(path), num_threads=threads)
         places = {x["name"]: x["index"] for x in interpreter.get_input_details()}
         fetches = [y["index"] for y in interpreter.get_output_details()]
         feeds = [by_name(inputs, set(places), suffix="") for inputs in requests]
@@ -128,11 +129,12 @@ def litert(_: str) -> Loader:
     return load
 
 
-def runnel(path: str) -> Loader:
+def runnel(path: str, precision: str) -> Loader:
     library = shim.open_library(Path(path))
 
     def load(case: Case, requests: Requests, threads: int) -> Loaded:
-        model, outputs = shim.Model(library, case, threads), shim.TensorList(library)
+        model = shim.Model(library, case, threads, precision=precision)
+        outputs = shim.TensorList(library)
         bound = [shim.TensorList(library, inputs) for inputs in requests]
         return Loaded(
             [model.bind(inputs, outputs) for inputs in bound],
@@ -143,8 +145,8 @@ def runnel(path: str) -> Loader:
     return load
 
 
-# Each imports its library, for a variant, and gives the function that loads a model.
-ENGINES: dict[str, Callable[[str], Loader]] = {
+# Each imports its library, for a variant and a precision, and gives what loads a model.
+ENGINES: dict[str, Callable[[str, str], Loader]] = {
     "TensorFlow": tensorflow,
     "LiteRT": litert,
     "ONNX Runtime": onnxruntime,

@@ -1,4 +1,4 @@
-"""Runs one engine for contestants.py: runner.py ENGINE VARIANT
+"""Runs one engine for contestants.py: runner.py ENGINE VARIANT PRECISION
 
 Imports the engine once, and forks a process for each case, which answers each line of JSON that it
 reads with another. When that process has ended, for whatever reason, the answer is null.
@@ -43,6 +43,10 @@ def is_right(case: Case, loaded: Loaded, first: int = 0) -> bool:
     return all(case.is_answered_by(i, loaded.outputs(call())) for i, call in calls)
 
 
+def worst_error(case: Case, loaded: Loaded) -> float:
+    return max(case.error_of(i, loaded.outputs(call())) for i, call in enumerate(loaded.calls))
+
+
 def serve(load: Loader, order: dict[str, Any], python_mb: float, say: Callable[..., None]) -> None:
     say(os.getpid())
     signal.alarm(PATIENCE_SECONDS)
@@ -53,8 +57,10 @@ def serve(load: Loader, order: dict[str, Any], python_mb: float, say: Callable[.
     first = loaded.calls[0]()
     load_ms = 1000 * (time.perf_counter() - start)
     right = case.is_answered_by(0, loaded.outputs(first)) and is_right(case, loaded, 1)
+    peak_mb = megabytes("VmHWM") - python_mb - requests_mb
+    error = worst_error(case, loaded)
     signal.alarm(0)
-    say(dict(load_ms=load_ms, peak_mb=megabytes("VmHWM") - python_mb - requests_mb, right=right))
+    say(dict(load_ms=load_ms, peak_mb=peak_mb, error=error, right=right))
 
     commands: dict[str, Callable[..., Any]] = {
         "time": lambda seconds: median_microseconds(loaded.calls, seconds),
@@ -74,7 +80,7 @@ def main() -> None:
         print(json.dumps(answer), file=answers, flush=True)
 
     python_mb = megabytes("RssAnon")  # A fork leaves the pages of files behind.
-    load = ENGINES[sys.argv[1]](sys.argv[2])
+    load = ENGINES[sys.argv[1]](*sys.argv[2:])
     for order in map(json.loads, sys.stdin):
         if (child := os.fork()) == 0:
             try:

@@ -38,11 +38,14 @@ extern "C" {
 
 Callable* Load(const char* path, const char* signature, const char* const* tags,
                const char* const* inits, const char* const* feeds, const char* const* fetches,
-               int threads, int reclaim) {
+               int threads, int reclaim, [[maybe_unused]] int precision) {
   const runnel::Runtime runtime(
       {.threads = threads, .reclaim = static_cast<runnel::Reclaim>(reclaim)});
-  const auto session = runnel::Session::Load(
-      path, {.runtime = runtime, .tags = Names(tags), .signature = signature});
+  runnel::SessionOptions options{.runtime = runtime, .tags = Names(tags), .signature = signature};
+#if __has_include(<runnel/precision.h>)
+  options.precision = static_cast<runnel::Precision>(precision);
+#endif
+  const auto session = runnel::Session::Load(path, options);
   for (const std::string& node : Names(inits)) session.Run({}, {}, {node});
   return new Callable(session.Prepare({.feeds = Names(feeds), .fetches = Names(fetches)}));
 }

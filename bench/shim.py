@@ -14,6 +14,7 @@ from case import Array, Case
 
 BINARIES = Path(__file__).resolve().parents[1] / "bazel-bin"
 LIBRARY = BINARIES / "bench/libshim.so"
+PRECISIONS = ["exact", "float32", "bfloat16", "int8"]  # In the order of runnel::Precision.
 
 
 def open_library(path: Path = LIBRARY) -> ctypes.CDLL:
@@ -60,11 +61,25 @@ def names(items: Sequence[str]) -> Any:
 class Model:
     """A Session and its Callable. Dropping this unloads them."""
 
-    def __init__(self, library: ctypes.CDLL, case: Case, threads: int, reclaim: int = 0) -> None:
+    def __init__(
+        self,
+        library: ctypes.CDLL,
+        case: Case,
+        threads: int,
+        reclaim: int = 0,
+        precision: str = "float32",
+    ) -> None:
         lists = map(names, (case.tags, case.inits, case.feeds, case.fetches))
         self.library = library
         self.pointer = c_void_p(
-            library.Load(bytes(case.model), case.signature.encode(), *lists, threads, reclaim)
+            library.Load(
+                bytes(case.model),
+                case.signature.encode(),
+                *lists,
+                threads,
+                reclaim,
+                PRECISIONS.index(precision),
+            )
         )
         weakref.finalize(self, library.Unload, self.pointer)
 

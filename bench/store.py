@@ -39,6 +39,11 @@ def convert(cases: list[Case]) -> None:
         run_script("convert.py", *folders)
 
 
+def quantize(cases: list[Case]) -> None:
+    if folders := [case.folder for case in cases if not (case.converted / ".quantized").exists()]:
+        run_script("quantize.py", *folders)
+
+
 def workload(name: str) -> Case:
     folder = home() / "workloads" / name
     if not (folder / ".complete").exists():
