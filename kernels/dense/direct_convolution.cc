@@ -125,7 +125,8 @@ absl::StatusOr<Kernel> DirectConvolution(OpBuilder& op, const Convolution& conv)
                   .c = call.out<float>(0) + first,
                   .finish = Advance(epilogue.For(call, ready), first, first),
                   .channel = first,
-                  .scratch = call.scratch()},
+                  .scratch = call.scratch(),
+                  .a_step = epilogue.fusion().input_step},
                  call);
       }
     });

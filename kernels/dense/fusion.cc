@@ -5,7 +5,8 @@ namespace runnel::internal {
 std::string Fusion::ToString() const {
   return absl::StrCat("x", scale.has_value() ? "*scale" : "", bias.has_value() ? "+bias" : "",
                       clamps() ? absl::StrCat(" in [", low, ",", high, "]") : "",
-                      activation != nullptr ? absl::StrCat(" then ", activation->ToString()) : "");
+                      activation != nullptr ? absl::StrCat(" then ", activation->ToString()) : "",
+                      input_step != 0 ? absl::StrCat(" from steps of ", input_step) : "");
 }
 
 absl::Status CheckFusion(const OpBuilder& op, const Shape& shape) {

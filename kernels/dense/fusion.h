@@ -36,6 +36,7 @@ struct Fusion {
   float low = -INFINITY;
   float high = INFINITY;
   std::shared_ptr<const Activation> activation;  // Or null.
+  float input_step = 0;  // If set, each element of the first input is a multiple of it.
 };
 
 // Fails unless the op's Fusion, if it has one, fits an output of `shape`.

@@ -25,8 +25,9 @@ constexpr int64_t kRowsToHideLoads = 3;
 constexpr int64_t kRowsToCoverMemory = 48;
 
 // Converted rows of A stay in L2 while all of a narrow B passes them, in blocks that fit L1.
-constexpr int64_t kNarrowRowWords = 48 << 10;
+constexpr int64_t kNarrowRowWords = 64 << 10;
 constexpr int64_t kNarrowBlockWords = 6 << 10;
+constexpr int64_t kMaxSpareWords = 128 << 10;
 
 }  // namespace
 
@@ -107,20 +108,27 @@ void Gemm::PlanSlices() {
 }
 
 void Gemm::PlanNarrowBlocks() {
+  // A kernel that widens bfloat16 takes floats, two at a time, so a plain matrix will do.
+  in_place_ = panels_.element == DType::kBFloat16 && narrow_->a_words == 2 && a_.rows.rank() == 1 &&
+              a_.runs.size() == 1 && depth() % 2 == 0;
   // An odd number of lines, so that the rows of a tile fall into different sets.
-  row_words_ = panels_.padded_words() * narrow_->a_words | NarrowRows::kLineWords;
-  const int64_t fit = kNarrowRowWords / row_words_ / tile_rows() * tile_rows();
+  row_words_ = in_place_ ? 0 : panels_.padded_words() * narrow_->a_words | NarrowRows::kLineWords;
+  const int64_t fit = kNarrowRowWords / (row_words_ + 1) / tile_rows() * tile_rows();
   block_rows_ =
       std::min(RoundUp(rows_, tile_rows()), std::clamp(fit, 4 * tile_rows(), kMaxBlockRows));
   const int64_t unit = rows_ <= simd_->tile_rows / 2 ? 4 : 2;  // The panels of a tile, at most.
   block_columns_ =
       std::max(unit, kNarrowBlockWords / panels_.panel_size() / unit * unit) * panels_.width;
+  const int64_t widened = block_columns_ * panels_.words() * narrow_->a_words;
+  if (narrow_->a_words > 1 && rows_ > tile_rows() && widened <= kMaxSpareWords)
+    spare_words_ = RoundUp(widened, NarrowRows::kLineWords);
 }
 
 int64_t Gemm::scratch_bytes() const {
   if (narrow_ == nullptr) return 0;
   const int64_t rows = RoundUp(block_rows_, NarrowRows::kReadTogether);
-  return (rows * (row_words_ + 2) + NarrowRows::kLineWords) * int64_t{sizeof(int32_t)};
+  return (spare_words_ + rows * (row_words_ + 2) + NarrowRows::kLineWords) *
+         int64_t{sizeof(int32_t)};
 }
 
 int64_t Gemm::BlockRows(int64_t left) const {
@@ -195,14 +203,16 @@ void Gemm::RunPart(const Operands& operands, int64_t row, int64_t end_row, int64
 void Gemm::RunNarrowPart(const Operands& operands, int64_t row, int64_t end_row,
                          int64_t first_column, int64_t end_column, int lane) const {
   const int64_t room = RoundUp(block_rows_, NarrowRows::kReadTogether);
-  auto* const facts = reinterpret_cast<float*>(operands.scratch + lane * scratch_bytes());
+  auto* const spare = reinterpret_cast<int32_t*>(operands.scratch + lane * scratch_bytes());
+  auto* const facts = reinterpret_cast<float*>(spare + spare_words_);
   NarrowBlock block{.a = {.words = reinterpret_cast<int32_t*>(facts + 2 * room),
-                          .stride = row_words_,
+                          .stride = in_place_ ? a_.strides[0] : row_words_,
                           .steps = facts,
                           .zeros = facts + room},
                     .words = panels_.words(),
                     .panel_size = panels_.panel_size(),
-                    .c_stride = c_stride_};
+                    .c_stride = c_stride_,
+                    .spare = spare_words_ > 0 ? spare : nullptr};
   const auto panel = [&](int64_t column) {
     return static_cast<const int32_t*>(operands.b) + column / panels_.width * block.panel_size;
   };
@@ -210,7 +220,12 @@ void Gemm::RunNarrowPart(const Operands& operands, int64_t row, int64_t end_row,
   for (; row < end_row; row += block.a.count) {
     block.a.count = BlockRows(end_row - row);
     FindRows(operands.a, row, block.a.count, rows);
-    narrow_->convert({rows, a_.runs.data(), std::ssize(a_.runs), a_.run_length}, block.a);
+    if (in_place_) {
+      block.a.words = reinterpret_cast<int32_t*>(const_cast<float*>(rows[0] + a_.runs[0]));
+    } else {
+      narrow_->convert({rows, a_.runs.data(), std::ssize(a_.runs), a_.run_length, operands.a_step},
+                       block.a);
+    }
     for (int64_t column = first_column; column < end_column; column += block.columns) {
       block.columns = std::min(block_columns_, end_column - column);
       block.b = panel(column);

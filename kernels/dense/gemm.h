@@ -51,6 +51,7 @@ class Gemm {
     int64_t channel = 0;            // The activation's, for the first column.
     bool finite_b = false;          // Whether B is known to hold no NaN and no infinity.
     std::byte* scratch = nullptr;   // Aligned, with scratch_bytes() for each thread.
+    float a_step = 0;               // As in Fusion::input_step.
   };
 
   // The activation, if any, outlives the Gemm.
@@ -100,9 +101,11 @@ class Gemm {
   int64_t block_columns_ = 0;
   Dims runs_;
   absl::InlinedVector<Slice, 1> slices_;
-  const NarrowKernel* narrow_;  // Null for float32, and then the next two mean nothing.
+  const NarrowKernel* narrow_;  // Null for float32, and then the next four mean nothing.
   NarrowPanels panels_;
-  int64_t row_words_ = 0;  // Between the converted rows of A.
+  int64_t row_words_ = 0;    // Between the converted rows of A.
+  bool in_place_ = false;    // A needs no conversion.
+  int64_t spare_words_ = 0;  // For NarrowBlock::spare.
   double nanoseconds_;
 };
 

@@ -47,7 +47,8 @@ absl::StatusOr<Kernel> SharedRight(OpBuilder& op, const MatrixProduct& product,
               .c = call.out<float>(0),
               .finish = epilogue.For(call, ready),
               .finite_b = finite,
-              .scratch = call.scratch()},
+              .scratch = call.scratch(),
+              .a_step = epilogue.fusion().input_step},
              call);
   };
 }

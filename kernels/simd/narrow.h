@@ -16,6 +16,7 @@ struct FloatRows {
   const int64_t* runs;
   int64_t run_count;
   int64_t run_length;
+  float step = 0;  // If set, int8 takes this step for each row whose range it covers.
 };
 
 // Rows of A as a NarrowKernel multiplies them. For int8, each is quantized by its own range: an
@@ -27,7 +28,7 @@ struct NarrowRows {
 
   // Has room for a multiple of kReadTogether rows, and one more line.
   int32_t* words;
-  int64_t stride;  // Whole lines.
+  int64_t stride;
   int64_t count;
   // These have room for a multiple of kReadTogether too.
   float* steps;
@@ -45,6 +46,7 @@ struct NarrowBlock {
   int64_t c_stride;
   int64_t columns;
   Finish finish;
+  int32_t* spare;  // Aligned, with room for these panels widened. Or null.
 };
 
 struct NarrowKernel {
@@ -54,7 +56,8 @@ struct NarrowKernel {
 
   void (*convert)(const FloatRows& from, const NarrowRows& to);
   void (*multiply)(const NarrowBlock& block);
-  // Makes a panel of B, but for its padding, from one of SimdTable::pack_panel.
+  // Makes a panel of B, but for its padding, from one of SimdTable::pack_panel. A column of
+  // multiples of its smallest element, as quantized weights are, goes into int8 exactly if it fits.
   void (*narrow_panel)(const float* from, int64_t depth, int32_t* panel, int64_t panel_size);
 };
 

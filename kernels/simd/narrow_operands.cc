@@ -90,10 +90,16 @@ void Quantize(const FloatRows& from, const NarrowRows& to) {
     const int64_t count = Least(kLanes, to.count - first);
     const Range range = RangesOfRows(from, first, count);
     const auto low = reinterpret_cast<Vec>(range.low);
-    const Vec step = FastMax(Splat(kLeastStep),
-                             reinterpret_cast<Vec>(range.high) * (1.0F / 254) - low * (1.0F / 254));
+    const auto high = reinterpret_cast<Vec>(range.high);
+    const auto shift_for = [&](Vec inverse)
+                               RUNNEL_ALWAYS { return (0.499F - low * inverse) + kRounder; };
+    Vec step = FastMax(Splat(kLeastStep), high * (1.0F / 254) - low * (1.0F / 254));
+    if (from.step != 0) {
+      const Vec inverse = Splat(1 / from.step);
+      step = high * inverse + (shift_for(inverse) - kRounder) < 255.4F ? Splat(from.step) : step;
+    }
     const Vec inverse = 1 / step;
-    const Vec shift = (0.499F - low * inverse) + kRounder;
+    const Vec shift = shift_for(inverse);
     Store(to.steps + first, step);
     Store(to.zeros + first, shift - kRounder);
     for (int64_t i = 0; i < count; ++i) {
@@ -154,6 +160,26 @@ RUNNEL_INLINE void Interleave(int64_t depth, int32_t* panel, auto element) {
   }
 }
 
+RUNNEL_INLINE Vec Magnitude(Vec x) { return FastMax(x, -x); }
+
+// What a unit stands for, in each column of one vector of a float32 panel.
+Vec StepOfColumns(const float* panel, int64_t depth) {
+  Vec largest = {};
+  Vec smallest = Splat(__FLT_MAX__);
+  for (int64_t k = 0; k < depth; ++k) {
+    const Vec x = Magnitude(Load(panel + k * kPanelWidth));
+    largest = FastMax(largest, x);
+    smallest = x >= kLeastStep ? FastMin(smallest, x) : smallest;
+  }
+  const Vec inverse = 1 / smallest;
+  Mask on_grid = largest * inverse < 127.4F && largest > 0 && smallest < 1 / kLeastStep;
+  for (int64_t k = 0; k < depth && NonZeroLanes(on_grid ? Splat(1) : Vec{}) != 0; ++k) {
+    const Vec units = Load(panel + k * kPanelWidth) * inverse;
+    on_grid &= Magnitude(units - ((units + kRounder) - kRounder)) < 1e-3F;
+  }
+  return on_grid ? smallest : FastMax(Splat(kLeastStep), largest / 127);
+}
+
 }  // namespace
 
 void CopyRows(const FloatRows& from, const NarrowRows& to) {
@@ -174,12 +200,7 @@ void RoundPanel(const float* from, int64_t depth, int32_t* panel, int64_t /*pane
 
 void QuantizePanel(const float* from, int64_t depth, int32_t* panel, int64_t panel_size) {
   for (int n = 0; n < kPanelWidth; n += kLanes) {
-    Vec largest = {};
-    for (int64_t k = 0; k < depth; ++k) {
-      const Vec x = Load(from + k * kPanelWidth + n);
-      largest = FastMax(largest, FastMax(x, -x));
-    }
-    const Vec step = FastMax(Splat(kLeastStep), largest / 127);
+    const Vec step = StepOfColumns(from + n, depth);
     const Vec inverse = 1 / step;
     Vec sums = {};
     Interleave<8>(depth, panel + n, [&](int64_t k) RUNNEL_ALWAYS {

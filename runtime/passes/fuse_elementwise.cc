@@ -17,8 +17,6 @@ namespace {
 
 bool IsSelect(const Node& node) { return node.IsAnyOf({"Select", "SelectV2"}); }
 
-bool IsNumber(Port port) { return port.constant() != nullptr && port.constant()->size() == 1; }
-
 // Whether the node could be an instruction.
 bool HasVectorForm(const Node& node) {
   if ((node.flags & kVectorized) == 0 && !IsSelect(node)) return false;

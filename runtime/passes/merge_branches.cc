@@ -24,8 +24,7 @@ struct Branches {
   std::optional<Port> Join(Builder& builder, size_t k) const {
     std::vector<Port> parts;
     for (const Port& map : maps) parts.push_back(map.node->inputs[k]);
-    if (std::ranges::all_of(
-            parts, [](Port part) { return part.constant() && part.shape()->size() == 1; })) {
+    if (std::ranges::all_of(parts, IsNumber)) {
       if (shape[axis] * std::ssize(parts) > kMaxColumns) return std::nullopt;
       std::vector<float> values;
       for (const Port& part : parts)

@@ -32,6 +32,7 @@ constexpr Pass kFusions[] = {
     {"FuseAttention", FuseAttention},
     {"FoldHeads", FoldHeads},
     {"ShareResults", ShareResults},  // The layers have each cast the same mask.
+    {"NoteGrids", NoteGrids},
     {"FoldTransposes", FoldTransposes},
     {"FuseEpilogues", FuseEpilogues},
     {"FoldPadding", FoldPadding},  // A fused Relu lets a pool take its padding.

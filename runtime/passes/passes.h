@@ -70,6 +70,7 @@ absl::Status FuseLayerNorms(Graph& graph, Environment& environment);
 absl::Status FuseUpdates(Graph& graph, Environment& environment);
 absl::Status HoistProjections(Graph& graph, Environment& environment);
 absl::Status MergeBranches(Graph& graph, Environment& environment);
+absl::Status NoteGrids(Graph& graph, Environment& environment);
 absl::Status PackHeldWeights(Graph& graph, Environment& environment);
 absl::Status ShareResults(Graph& graph, Environment& environment);
 absl::Status ShortenReshapes(Graph& graph, Environment& environment);

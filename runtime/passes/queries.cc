@@ -41,6 +41,8 @@ Port BeforeReshapes(Port port) {
   return port;
 }
 
+bool IsNumber(Port port) { return port.constant() != nullptr && port.shape()->size() == 1; }
+
 std::optional<Dims> ConstantInts(Port port) {
   const Value* value = port.constant();
   if (value == nullptr || (port.dtype() != DType::kInt32 && port.dtype() != DType::kInt64))

@@ -29,6 +29,9 @@ Size CountOf(const Graph& graph, const Shape& sizes);
 // The tensor whose elements `port` is, before any reshaping.
 Port BeforeReshapes(Port port);
 
+// Whether it is a constant of one element.
+bool IsNumber(Port port);
+
 // The elements of a constant int32 or int64 tensor.
 std::optional<Dims> ConstantInts(Port port);
 
