@@ -39,15 +39,21 @@ std::string InfoJson(const ModelInfo& info) {
   const auto count = [](const auto& op) {
     return absl::StrCat(JsonString(op.first), ": ", op.second);
   };
+  const auto obstacle = [](const auto& entry) {
+    return absl::StrCat(JsonString(entry.first), ": ", JsonString(entry.second));
+  };
   return absl::StrFormat(
-      R"({"signatures": [%s], "op_counts": {%s}, "unsupported_ops": [%s], "weight_bytes": %d})",
+      R"({"signatures": [%s], "op_counts": {%s}, "unsupported_ops": [%s], "weight_bytes": %d, )"
+      R"("functions": [%s], "obstacles": {%s}})",
       Joined(info.signatures, SignatureJson), Joined(info.op_counts, count),
-      Joined(info.unsupported_ops, JsonString), info.weight_bytes);
+      Joined(info.unsupported_ops, JsonString), info.weight_bytes,
+      Joined(info.functions, SignatureJson), Joined(info.obstacles, obstacle));
 }
 
-std::string SignatureText(const Signature& signature) {
+std::string SignatureText(const ModelInfo& info, std::string_view kind,
+                          const Signature& signature) {
   std::string text = signature.name.empty() ? "no signature; likely inputs and outputs:\n"
-                                            : absl::StrCat("signature ", signature.name, ":\n");
+                                            : absl::StrCat(kind, " ", signature.name, ":\n");
   const auto append = [&](std::string_view role, const TensorInfo& tensor) {
     absl::StrAppendFormat(&text, "  %-6s  %-24s  %s%s\n", role, tensor.name,
                           tensor.dtype == DType::kInvalid ? "?" : DTypeName(tensor.dtype),
@@ -55,12 +61,25 @@ std::string SignatureText(const Signature& signature) {
   };
   for (const TensorInfo& tensor : signature.inputs) append("input", tensor);
   for (const TensorInfo& tensor : signature.outputs) append("output", tensor);
-  return text;
+  const auto obstacle = info.obstacles.find(signature.name);
+  if (obstacle == info.obstacles.end()) return text + "  runs\n\n";
+  return absl::StrCat(text, "  does not run: ", obstacle->second, "\n\n");
 }
 
 std::string InfoText(const ModelInfo& info) {
   std::string text;
-  for (const Signature& signature : info.signatures) text += SignatureText(signature) + '\n';
+  for (const Signature& signature : info.signatures) {
+    const bool empty =
+        signature.name.empty() && signature.inputs.empty() && !info.functions.empty();
+    if (!empty) text += SignatureText(info, "signature", signature);
+  }
+  // Keras saves a few for every layer.
+  constexpr size_t kMaxFunctions = 6;
+  const size_t shown = std::min(info.functions.size(), kMaxFunctions);
+  for (size_t i = 0; i < shown; ++i) text += SignatureText(info, "function", info.functions[i]);
+  if (shown < info.functions.size())
+    absl::StrAppend(&text, "and ", info.functions.size() - shown,
+                    " more functions, which --json lists\n\n");
   std::vector<std::pair<std::string, int>> ops(info.op_counts.begin(), info.op_counts.end());
   std::ranges::stable_sort(ops, std::greater(), &std::pair<std::string, int>::second);
   text += "ops:\n";
@@ -70,6 +89,15 @@ std::string InfoText(const ModelInfo& info) {
                         static_cast<double>(info.weight_bytes) / (1 << 20));
   if (info.unsupported_ops.empty()) return text + "none";
   return text + absl::StrJoin(info.unsupported_ops, ", ") + " (harmless unless a run needs them)";
+}
+
+void Print(ModelInfo info, const Flags& flags) {
+  const auto is_other = [&](const Signature& each) { return each.name != flags.signature; };
+  if (!flags.signature.empty()) {
+    std::erase_if(info.signatures, is_other);
+    std::erase_if(info.functions, is_other);
+  }
+  std::cout << (flags.json ? InfoJson(info) : Printable(InfoText(info))) << '\n';
 }
 
 }  // namespace
@@ -82,11 +110,19 @@ void Inspect(const Flags& flags) {
     std::cout << Printable(job.Prepare().Explain(job.inputs(), format));
     return;
   }
-  ModelInfo info = LoadSession(flags).Inspect();
-  if (!flags.signature.empty()) {
-    std::erase_if(info.signatures, [&](const Signature& s) { return s.name != flags.signature; });
+  try {
+    Print(LoadSession(flags).Inspect(), flags);
+  } catch (const Error& error) {
+    // If it is the graph itself that is wrong, this throws the same.
+    ModelInfo info = Session::InspectFile(
+        flags.model,
+        {.runtime = Runtime(flags.runtime), .tags = flags.tags, .signature = flags.signature});
+    for (const auto* list : {&info.signatures, &info.functions}) {
+      for (const Signature& signature : *list) info.obstacles.emplace(signature.name, error.what());
+    }
+    Print(std::move(info), flags);
+    throw;
   }
-  std::cout << (flags.json ? InfoJson(info) : Printable(InfoText(info))) << '\n';
 }
 
 }  // namespace runnel::cli

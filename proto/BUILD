@@ -2,7 +2,7 @@ load("//tools:rules.bzl", "runnel_library")
 
 package(default_visibility = [
     "//bindings/c:__pkg__",
-    "//formats/checkpoint:__pkg__",
+    "//formats:__subpackages__",
     "//kernels/text:__pkg__",
     "//runtime/import:__pkg__",
     "//tests:__subpackages__",
@@ -14,8 +14,10 @@ PROTOS = {
     "config": [],
     "example": [],
     "graph": ["tensor"],
+    "object_graph": ["tensor"],
     "saved_model": [
         "graph",
+        "object_graph",
         "tensor",
     ],
     "tensor": [],

@@ -39,10 +39,14 @@ bool LooksLikeOutput(const Model& model, const ModelNode& node) {
          !absl::StrContains(node.op, "Summary") && !absl::StrContains(node.op, "Initialized");
 }
 
-std::string NamesOf(std::span<const Signature> signatures) {
-  if (signatures.empty()) return "none";
-  return absl::StrJoin(signatures, ", ",
-                       [](std::string* out, const Signature& one) { *out += one.name; });
+// The signatures, and then the first few functions.
+std::string NamesOf(const Model& model) {
+  constexpr size_t kMaxFunctions = 8;
+  std::vector<std::string_view> names;
+  for (const Signature& signature : model.signatures) names.push_back(signature.name);
+  for (size_t i = 0; i < std::min(model.callables.size(), kMaxFunctions + 1); ++i)
+    names.push_back(i < kMaxFunctions ? std::string_view(model.callables[i].name) : "...");
+  return names.empty() ? "none" : absl::StrJoin(names, ", ");
 }
 
 }  // namespace
@@ -57,40 +61,54 @@ absl::StatusOr<Catalog> Catalog::Make(const Model& model, const std::string& sig
     catalog.default_ = model.signatures[0].name;
   } else if (const Signature* serving = catalog.Declared("serving_default")) {
     catalog.default_ = serving->name;
+  } else if (const Signature* call = catalog.Declared("__call__");
+             call != nullptr && model.signatures.empty()) {
+    catalog.default_ = call->name;
   }
   return catalog;
 }
 
 const Signature* Catalog::Declared(std::string_view name) const {
-  const std::vector<Signature>& all = scope_.model().signatures;
-  const auto found = std::ranges::find(all, name.empty() ? default_ : name, &Signature::name);
-  return found != all.end() ? &*found : nullptr;
+  for (const auto* all : {&scope_.model().signatures, &scope_.model().callables}) {
+    const auto found = std::ranges::find(*all, name.empty() ? default_ : name, &Signature::name);
+    if (found != all->end()) return &*found;
+  }
+  return nullptr;
 }
 
 absl::StatusOr<Signature> Catalog::FindSignature(std::string_view name) const {
   if (const Signature* declared = Declared(name)) return *declared;
-  const std::vector<Signature>& all = scope_.model().signatures;
-  if (name.empty() && all.empty()) return Guess();
+  if (name.empty() && scope_.model().signatures.empty()) return Guess();
   return Failure(absl::StatusCode::kNotFound, "the model has no signature \"",
-                 name.empty() ? "serving_default" : name, "\"; it has: ", NamesOf(all));
+                 name.empty() ? "serving_default" : name, "\"; it has: ", NamesOf(scope_.model()));
 }
 
 Signature Catalog::Guess() const {
-  const std::span<const ModelNode> nodes = scope_.nodes();
-  std::vector<bool> read(nodes.size());
+  const Model& model = scope_.model();
+  const std::span<const ModelNode> nodes =
+      scope_.nodes().first(model.nodes.size() - model.added_nodes);
+  std::vector<bool> read(scope_.size());
   for (const ModelNode& node : nodes) {
     for (const std::string& input : node.inputs) {
       if (const auto edge = scope_.Resolve(input); edge.ok()) read[edge->vertex] = true;
     }
   }
+  // What the saver is fed, and what reads that, is housekeeping.
+  const std::string_view prefix = model.saver ? NodeNameOf(model.saver->prefix) : "";
+  const auto saves = [&](const ModelNode& node) {
+    const auto is_prefix = [&](std::string_view tensor) { return NodeNameOf(tensor) == prefix; };
+    return model.saver && (node.name == prefix || node.name.ends_with("/Read/ReadVariableOp") ||
+                           std::ranges::any_of(node.inputs, is_prefix));
+  };
   // Each type may take a pass over the graph, and a long list is no use to a person anyway.
   constexpr size_t kMaxTypedOutputs = 32;
   Signature guess;
   for (int i = 0; i < std::ssize(nodes); ++i) {
     const std::string& name = nodes[i].name;
+    if (saves(nodes[i])) continue;
     if (IsPlaceholder(nodes[i])) {
       guess.inputs.push_back(Describe(name, {i, 0}));
-    } else if (!read[i] && LooksLikeOutput(scope_.model(), nodes[i])) {
+    } else if (!read[i] && LooksLikeOutput(model, nodes[i])) {
       guess.outputs.push_back(guess.outputs.size() < kMaxTypedOutputs ? Describe(name, {i, 0})
                                                                       : TensorInfo{name, name});
     }
@@ -121,10 +139,20 @@ absl::StatusOr<Edge> Catalog::Resolve(std::string_view name, std::string_view si
   if (hint.empty()) hint = scope_.Suggest(name);
   if (hint.empty() && !keys.empty())
     hint = "; the signature's keys are: " + absl::StrJoin(keys, ", ");
-  if (keys.empty() && !scope_.model().signatures.empty()) {
-    hint += "; to use a key, name one of the signatures: " + NamesOf(scope_.model().signatures);
-  }
+  if (const Model& model = scope_.model();
+      keys.empty() && model.signatures.size() + model.callables.size() > 0)
+    hint += "; to use a key, name one of the signatures: " + NamesOf(model);
   return Failure(absl::StatusCode::kNotFound, edge.status().message(), hint);
+}
+
+std::map<int, std::string> Catalog::KeysOfInputs(std::string_view signature) const {
+  std::map<int, std::string> keys;
+  const Signature* const declared = Declared(signature);
+  if (declared == nullptr) return keys;
+  for (const TensorInfo& input : declared->inputs) {
+    if (const auto edge = scope_.Resolve(input.tensor); edge.ok()) keys[edge->vertex] = input.name;
+  }
+  return keys;
 }
 
 DType Catalog::DTypeOf(Edge edge) const {

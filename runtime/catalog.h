@@ -1,6 +1,7 @@
 #ifndef RUNNEL_RUNTIME_CATALOG_H_
 #define RUNNEL_RUNTIME_CATALOG_H_
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -20,11 +21,18 @@ class Catalog {
 
   const Scope& scope() const { return scope_; }
 
-  // The one called `name`, or with an empty name the default. See Session::signature().
+  // The signature or function called `name`, or with an empty name the default. See
+  // Session::signature().
   absl::StatusOr<Signature> FindSignature(std::string_view name) const;
+
+  // The placeholders, and the likely outputs.
+  Signature Guess() const;
 
   // `name` is a key of the signature called `signature`, or else a tensor of the graph.
   absl::StatusOr<Edge> Resolve(std::string_view name, std::string_view signature, Use use) const;
+
+  // See Selection::keys.
+  std::map<int, std::string> KeysOfInputs(std::string_view signature) const;
 
   // The dtype is kInvalid if it depends on an unknown op that does not declare it.
   TensorInfo Describe(std::string name, Edge edge) const;
@@ -36,7 +44,6 @@ class Catalog {
   explicit Catalog(Scope scope) : scope_(std::move(scope)) {}
 
   const Signature* Declared(std::string_view name) const;
-  Signature Guess() const;
   DType DTypeOf(Edge edge) const;
 
   Scope scope_;

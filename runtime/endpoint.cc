@@ -87,6 +87,7 @@ absl::Status Endpoint::Resolve(const CallSpec& spec) {
                                     : catalog.scope().Resolve(name);
   };
   feed_names_ = spec.feeds;
+  selection_.keys = catalog.KeysOfInputs(spec.signature);
   absl::flat_hash_set<Edge> fed;
   for (const std::string& name : spec.feeds) {
     ASSIGN_OR_RETURN(const Edge edge, resolve(name, Catalog::Use::kFeed));

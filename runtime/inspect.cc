@@ -4,6 +4,7 @@
 
 #include "kernels/state/variable.h"
 #include "runtime/import/constant.h"
+#include "runtime/lower/lower.h"
 #include "runtime/shape_trials.h"
 
 namespace runnel::internal {
@@ -18,13 +19,31 @@ void Count(std::span<const ModelNode> nodes, ModelInfo& info) {
   }
 }
 
+// Whether all that the signature needs is known, and fits together.
+absl::Status Check(const Catalog& catalog, const Signature& signature) {
+  Selection selection;
+  for (const TensorInfo& input : signature.inputs) {
+    ASSIGN_OR_RETURN(const Edge edge, catalog.scope().Resolve(input.tensor));
+    if (input.dtype == DType::kInvalid) return absl::OkStatus();  // Only a Run will tell.
+    selection.feeds.push_back({edge, input.dtype});
+  }
+  for (const TensorInfo& output : signature.outputs) {
+    ASSIGN_OR_RETURN(selection.fetches.emplace_back(), catalog.scope().Resolve(output.tensor));
+  }
+  return Lower(catalog.scope(), selection).status();
+}
+
 }  // namespace
 
 absl::StatusOr<ModelInfo> Inspect(SessionState& session) {
   const Model& model = session.catalog().scope().model();
-  ModelInfo info{.signatures = model.signatures};
-  if (info.signatures.empty()) {
-    ASSIGN_OR_RETURN(info.signatures.emplace_back(), session.catalog().FindSignature(""));
+  ModelInfo info{.signatures = model.signatures, .functions = model.callables};
+  if (info.signatures.empty()) info.signatures.push_back(session.catalog().Guess());
+  for (const auto* list : {&info.signatures, &info.functions}) {
+    for (const Signature& signature : *list) {
+      if (const absl::Status status = Check(session.catalog(), signature); !status.ok())
+        info.obstacles[signature.name] = status.message();
+    }
   }
   for (Signature& signature : info.signatures) {
     for (TensorInfo& output : signature.outputs) {
@@ -35,7 +54,7 @@ absl::StatusOr<ModelInfo> Inspect(SessionState& session) {
     }
   }
 
-  Count(model.nodes, info);
+  Count(std::span(model.nodes).first(model.nodes.size() - model.added_nodes), info);
   for (const auto& [name, function] : model.functions) Count(function.nodes, info);
   for (const auto& [op, count] : info.op_counts) {
     if (!IsSupported(model, op)) info.unsupported_ops.push_back(op);

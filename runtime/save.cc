@@ -4,15 +4,19 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <map>
 #include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/crc/crc32c.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
 #include "core/durable_file.h"
 #include "core/mapped_file.h"
+#include "formats/checkpoint/reader.h"
 #include "kernels/state/save_tray.h"
+#include "runtime/import/saver_nodes.h"
 
 namespace runnel::internal {
 namespace {
@@ -29,44 +33,18 @@ constexpr std::string_view kStateStart = "model_checkpoint_path: \"";
 // The variables of `source`, with a saver that calls each by its node's name, as TensorFlow's does.
 absl::StatusOr<Model> SaverByName(const Model& source) {
   Model model;
-  model.saver = {"_prefix", "_save", "_restore"};
-  ModelNode save{"_save", "SaveV2", {"_prefix", "_names", "_slices"}};
-  ModelNode read{"_read", "RestoreV2", save.inputs};
-  ModelNode restore{"_restore", "NoOp"};
-  std::vector<std::string> names;
-  std::vector<DType> dtypes;
+  std::vector<SavedNode> saved;
   for (const ModelNode& node : source.nodes) {
     const Attr* dtype = node.attrs.Find("dtype");
     if (!IsVariable(node) || dtype == nullptr || dtype->ints.size() != 1) continue;
-    const bool resource = node.op == "VarHandleOp";
-    const std::string number = absl::StrCat(names.size());
     model.nodes.push_back({node.name, node.op, {}, node.attrs});
-    model.nodes.push_back({"_value" + number,
-                           resource ? "ReadVariableOp" : "Identity",
-                           {node.name},
-                           {{"dtype", *dtype}}});
-    model.nodes.push_back({"_assign" + number,
-                           resource ? "AssignVariableOp" : "Assign",
-                           {node.name, "_read:" + number},
-                           {{"validate_shape", true}}});
-    save.inputs.push_back("_value" + number);
-    restore.inputs.push_back("^_assign" + number);
-    names.push_back(node.name);
-    dtypes.push_back(static_cast<DType>(dtype->ints[0]));
+    saved.push_back({node.name,
+                     node.op == "VarHandleOp" ? SavedNode::kResource : SavedNode::kReference,
+                     static_cast<DType>(dtype->ints[0]), node.name});
   }
-  if (names.empty())
+  if (saved.empty())
     return Failure(absl::StatusCode::kFailedPrecondition, "the model has no variables");
-  save.attrs = read.attrs = {{"dtypes", dtypes}};
-  const auto strings = [](const std::vector<std::string>& list) -> Attrs {
-    return {{"value", Value::Of<std::string>({std::ssize(list)}, list)}};
-  };
-  model.nodes.insert(model.nodes.end(),
-                     {save,
-                      read,
-                      restore,
-                      {"_prefix", "Placeholder", {}, {{"dtype", DType::kString}}},
-                      {"_names", "Const", {}, strings(names)},
-                      {"_slices", "Const", {}, strings(std::vector<std::string>(names.size()))}});
+  AddSaver(saved, model);
   return model;
 }
 
@@ -89,7 +67,16 @@ absl::StatusOr<std::vector<SavedTensor>> Collect(SessionState& session, SaveTray
   if (!session.model().saved_model.empty() && !session.model().saver)
     return std::vector<SavedTensor>();
   RETURN_IF_ERROR(RunSaver(session, &Saver::save, "unused"));
-  return *exchange(std::nullopt);
+  // Where AddSaver() has saved a key again, that is the variable which the model uses.
+  std::vector<SavedTensor> all = *exchange(std::nullopt);
+  std::map<std::pair<std::string, std::string>, size_t> places;
+  std::vector<SavedTensor> tensors;
+  for (SavedTensor& tensor : all) {
+    const auto [place, first] =
+        places.try_emplace({tensor.name, tensor.shape_and_slice}, tensors.size());
+    (first ? tensors.emplace_back() : tensors[place->second]) = std::move(tensor);
+  }
+  return tensors;
 }
 
 absl::Status MakeFolder(const fs::path& folder) {
@@ -155,18 +142,20 @@ absl::Status Save(SessionState& session, const fs::path& folder,
 }
 
 absl::StatusOr<std::string> FindCheckpoint(const fs::path& path) {
+  const bool beside = path.extension() == ".index" || path.extension() == ".meta";
   std::vector<fs::path> prefixes = {path, path / kSavedModelPrefix};
-  if (path.extension() == ".index") prefixes.push_back(fs::path(path).replace_extension());
+  if (beside) prefixes.insert(prefixes.begin(), fs::path(path).replace_extension());
   if (const auto state = MappedFile::Open(path / kStateFile); state.ok()) {
     if (std::string_view text = (*state)->bytes(); absl::ConsumePrefix(&text, kStateStart)) {
+      text = text.substr(0, text.find('\n'));
       // The folder may have moved since, and the file may not lead outside it.
-      prefixes.push_back(path / fs::path(text.substr(0, text.find('"'))).filename());
+      if (std::string stated; absl::CUnescape(text.substr(0, text.rfind('"')), &stated))
+        prefixes.push_back(path / FileNameOf(stated));
     }
   }
   prefixes.push_back(path / kPlainPrefix);
   for (const fs::path& prefix : prefixes) {
-    if (std::error_code ignored; fs::exists(prefix.string() + ".index", ignored))
-      return prefix.string();
+    if (Checkpoint::Exists(prefix)) return prefix.string();
   }
   return Failure(absl::StatusCode::kNotFound, "there is no checkpoint at ", path.string());
 }

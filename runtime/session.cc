@@ -98,6 +98,17 @@ ModelInfo Session::Inspect() const {
   return AtBoundary([&] { return Unwrap(internal::Inspect(*state_)); });
 }
 
+ModelInfo Session::InspectFile(const std::filesystem::path& path, const SessionOptions& options) {
+  return AtBoundary([&] {
+    internal::Model model = Unwrap(internal::ReadModel(path, options.tags));
+    model.startup.clear();
+    model.defect = absl::OkStatus();
+    const auto state =
+        Unwrap(SessionState::Open(std::move(model), RuntimeFor(options).state_, options));
+    return Unwrap(internal::Inspect(*state));
+  });
+}
+
 void Session::Save(const std::filesystem::path& folder) const {
   AtBoundary([&] { Unwrap(internal::Save(*state_, folder)); });
 }

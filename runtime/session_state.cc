@@ -49,8 +49,12 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(Model model,
   state->model_ = std::move(model);
   ASSIGN_OR_RETURN(state->catalog_, Catalog::Make(state->model_, options.signature));
   if (!state->model_.folder.empty()) state->environment().files.AllowFolder(state->model_.folder);
-  for (const StartupRun& run : state->model_.startup)
-    RETURN_IF_ERROR(state->Run(run, options.startup));
+  RETURN_IF_ERROR(state->model_.defect);
+  for (const StartupRun& run : state->model_.startup) {
+    const absl::Status status = state->Run(run, options.startup);
+    if (run.required || absl::IsCancelled(status) || absl::IsDeadlineExceeded(status))
+      RETURN_IF_ERROR(status);
+  }
   return state;
 }
 

@@ -242,6 +242,74 @@ def write_optimizers(folder: Path) -> None:
     (folder / "model.pb").write_bytes(needed.SerializeToString())
 
 
+def write_one_file_checkpoints(folder: Path) -> None:
+    """Each of "whole.ckpt" and the sharded "parts" has a partitioned [10, 11, 12] and a string."""
+    with contextlib.chdir(folder), tf.Graph().as_default():
+        numbers = v1.get_variable(
+            "numbers",
+            [3],
+            initializer=lambda shape, dtype, partition_info: tf.range(10.0, 13)[
+                partition_info.var_offset[0] :
+            ][: shape[0]],
+            partitioner=v1.fixed_size_partitioner(2),
+            use_resource=False,
+        )
+        tf.identity(numbers, "all")
+        with tf.device("/cpu:1"):
+            v1.Variable("text", name="word", use_resource=False)
+        for name, sharded in {"whole.ckpt": False, "parts": True}.items():
+            saver = v1.train.Saver(sharded=sharded, write_version=v1.train.SaverDef.V1)
+            with v1.Session(config=v1.ConfigProto(device_count={"CPU": 2})) as session:
+                session.run(v1.global_variables_initializer())
+                saver.save(session, name, write_state=False, write_meta_graph=False)
+            saver.export_meta_graph(f"{name}.meta", strip_default_attrs=True)
+
+
+def write_objects(folder: Path) -> None:
+    """Functions with no signature, and variables that the saver misses."""
+
+    class Head(tf.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            self.weight, self.count = tf.Variable(2.0), tf.Variable(0.0)
+            self.offsets = tf.constant(np.arange(200, dtype=np.float32))
+            entries = tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2])
+            self.table = tf.lookup.StaticHashTable(entries, -1)
+
+        @tf.function  # type: ignore[untyped-decorator]
+        def predict(
+            self, features: dict[str, tf.Tensor], *, training: bool = False
+        ) -> dict[str, tf.Tensor]:
+            score = features["x"] * self.weight + self.offsets[3]
+            return {
+                "score": -score if training else score,
+                "id": self.table.lookup(features["word"]),
+            }
+
+    root = tf.Module()
+    root.head = Head()
+    features = {"x": tf.TensorSpec([None]), "word": tf.TensorSpec([], tf.string)}
+    for training in (True, False):
+        root.head.predict.get_concrete_function(features, training=training)
+    root.__call__ = tf.function(
+        lambda x: (x * root.head.weight, root.head.count + 0), [tf.TensorSpec([None])]
+    )
+    root.tick = tf.function(lambda: root.head.count.assign_add(1), [])
+    root.rows = tf.function(lambda r: tf.reduce_sum(r, 1), [tf.RaggedTensorSpec([None, None])])
+    tf.saved_model.save(root, str(folder / "functions"), signatures={})
+
+    layer = tf.keras.layers.Dense(1, kernel_initializer="ones", bias_initializer="ones")
+    layer.build([None, 2])
+    root = tf.Module()
+    root.layer = layer
+    root.serve = tf.function(lambda x: {"y": layer(x)}, [tf.TensorSpec([None, 2])])
+    root.tick = tf.function(lambda: layer.bias.value.assign_add([1]), [])
+    tf.saved_model.save(root, str(folder / "keras"), signatures=root.serve)
+    without_saver = tf.saved_model.SaveOptions(experimental_skip_saver=True)
+    tf.saved_model.save(root, str(folder / "no_saver"), root.serve, without_saver)
+    for fingerprint in folder.glob("*/fingerprint.pb"):
+        fingerprint.unlink()
+
+
 def main() -> None:
     writers = {
         "arrays": write_arrays,
@@ -249,6 +317,8 @@ def main() -> None:
         "functions": write_functions,
         "graphs": write_graphs,
         "meta_graph": write_meta_graph,
+        "objects": write_objects,
+        "one_file": write_one_file_checkpoints,
         "optimizers": write_optimizers,
         "saved_v1": write_v1_saved_model,
         "saved_v2": write_v2_saved_model,

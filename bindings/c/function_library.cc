@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bindings/c/status.h"
-#include "runtime/import/tensor_decoder.h"
+#include "formats/tensor_decoder.h"
 
 namespace runnel::capi {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "bindings/c/graph.h"
 #include "bindings/c/tensor.h"
-#include "runtime/import/tensor_decoder.h"
+#include "formats/tensor_decoder.h"
 #include "runtime/lower/scope.h"
 
 using namespace runnel;            // NOLINT(google-build-using-namespace)

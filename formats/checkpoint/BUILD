@@ -5,6 +5,7 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     implementation_deps = [
+        "//formats:tensor_decoder",
         "//proto:checkpoint",
         "@runnel_deps//:snappy",
     ],

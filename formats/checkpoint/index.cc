@@ -11,7 +11,6 @@ namespace runnel::internal {
 namespace {
 
 constexpr size_t kFooterBytes = 48;
-constexpr std::string_view kMagic = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
 constexpr size_t kTrailerBytes = 5;  // After each block: its compression, and a checksum.
 constexpr char kUncompressed = 0;
 constexpr char kSnappy = 1;
@@ -148,15 +147,15 @@ std::string EncodeCheckpointIndex(const std::map<std::string, std::string>& entr
   const std::string data = append_block(entries);
   std::string footer = append_block({});
   footer += append_block({{entries.rbegin()->first, data}});
-  footer.resize(kFooterBytes - kMagic.size());
-  return absl::StrCat(file, footer, kMagic);
+  footer.resize(kFooterBytes - kCheckpointMagic.size());
+  return absl::StrCat(file, footer, kCheckpointMagic);
 }
 
 absl::StatusOr<CheckpointIndex> ParseCheckpointIndex(std::string_view file) {
   if (file.starts_with("version https://git-lfs")) {
     return Invalid("the index is a Git LFS pointer; run \"git lfs pull\"");
   }
-  if (file.size() < kFooterBytes || !file.ends_with(kMagic)) {
+  if (file.size() < kFooterBytes || !file.ends_with(kCheckpointMagic)) {
     return Damaged("it is truncated, or is not a checkpoint's");
   }
   // The footer locates a block of metadata, and then the block that locates all the others.

@@ -17,6 +17,9 @@ namespace runnel::internal {
 
 using CheckpointIndex = absl::flat_hash_map<std::string, std::string>;
 
+// What each such table ends with.
+inline constexpr std::string_view kCheckpointMagic = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
+
 // Every key and value in the table `file`, with each block's checksum verified.
 absl::StatusOr<CheckpointIndex> ParseCheckpointIndex(std::string_view file);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <set>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "formats/checkpoint/one_file.h"
 #include "formats/checkpoint/tensor_slice.h"
 #include "proto/checkpoint.pb.h"
 
@@ -120,7 +122,16 @@ absl::StatusOr<Value> Assemble(std::span<const Piece> pieces, DType dtype,
   return value;
 }
 
+bool HasIndex(const std::string& prefix) {
+  std::error_code ignored;
+  return std::filesystem::exists(prefix + ".index", ignored);
+}
+
 }  // namespace
+
+bool Checkpoint::Exists(const std::string& prefix) {
+  return HasIndex(prefix) || !FindOneFileCheckpoint(prefix).empty();
+}
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess* files,
                                             Allocator* allocator) {
@@ -128,6 +139,12 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess
   Checkpoint checkpoint;
   checkpoint.prefix_ = std::move(prefix);
   checkpoint.allocator_ = allocator;
+  checkpoint.one_file_ = !HasIndex(checkpoint.prefix_) && Exists(checkpoint.prefix_);
+  if (checkpoint.one_file_) {
+    ASSIGN_OR_RETURN(checkpoint.index_,
+                     IndexOneFileCheckpoint(FindOneFileCheckpoint(checkpoint.prefix_)));
+    return checkpoint;
+  }
   const std::string path = checkpoint.prefix_ + ".index";
   ASSIGN_OR_RETURN(const auto file, checkpoint.Map(path));
   absl::StatusOr<CheckpointIndex> index = ParseCheckpointIndex(file->bytes());
@@ -151,13 +168,15 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> Checkpoint::Map(const std::str
   return file;
 }
 
+absl::StatusOr<std::string_view> Checkpoint::Stored(std::string_view key) const {
+  if (const auto found = index_.find(key); found != index_.end()) return found->second;
+  return Failure(absl::StatusCode::kNotFound, "it is not in ", prefix_, one_file_ ? "" : ".index");
+}
+
 absl::StatusOr<Checkpoint::Entry> Checkpoint::Find(std::string_view key) const {
-  const auto found = index_.find(key);
-  if (found == index_.end()) {
-    return Failure(absl::StatusCode::kNotFound, "it is not in ", prefix_, ".index");
-  }
+  ASSIGN_OR_RETURN(const std::string_view stored, Stored(key));
   Entry entry;
-  if (!entry.ParseFromString(found->second)) return Damaged(prefix_, ".index is damaged");
+  if (!entry.ParseFromString(stored)) return Damaged("the index of ", prefix_, " is damaged");
   return entry;
 }
 
@@ -171,6 +190,18 @@ absl::StatusOr<Value> Checkpoint::ReadStored(const Entry& entry) {
     return Invalid(path, " is a Git LFS pointer; run \"git lfs pull\"");
   }
   return Within(value.status(), path);
+}
+
+absl::StatusOr<Value> Checkpoint::ReadSlice(std::string_view key, DType dtype, const Shape& shape) {
+  if (one_file_) {
+    ASSIGN_OR_RETURN(const std::string_view stored, Stored(key));
+    return DecodeOneFileSlice(stored, dtype, shape, allocator_);
+  }
+  ASSIGN_OR_RETURN(const Entry part, Find(key));
+  ASSIGN_OR_RETURN(Value value, ReadStored(part));
+  if (value.dtype() != dtype || value.shape() != shape)
+    return Damaged("a stored slice does not match its description");
+  return value;
 }
 
 absl::StatusOr<Value> Checkpoint::Read(std::string_view name, std::string_view shape_and_slice) {
@@ -196,11 +227,7 @@ absl::StatusOr<Value> Checkpoint::Read(std::string_view name, std::string_view s
     ASSIGN_OR_RETURN(TensorSlice slice, SliceOf(stored).Resolve(whole));
     const std::string key = SliceOf(stored).Key(name);
     if (Intersect(slice, wanted).lengths.size() == 0 || !seen.insert(key).second) continue;
-    ASSIGN_OR_RETURN(const Entry part, Find(key));
-    ASSIGN_OR_RETURN(Value value, ReadStored(part));
-    if (value.dtype() != dtype || value.shape() != slice.lengths) {
-      return Damaged("a stored slice does not match its description");
-    }
+    ASSIGN_OR_RETURN(Value value, ReadSlice(key, dtype, slice.lengths));
     pieces.push_back({std::move(slice), std::move(value)});
   }
   return Assemble(pieces, dtype, wanted, allocator_);

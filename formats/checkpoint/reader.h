@@ -18,9 +18,12 @@ class BundleEntryProto;
 namespace runnel::internal {
 
 // Reads a checkpoint in TensorFlow's tensor-bundle format: PREFIX.index, and the shards
-// PREFIX.data-00000-of-00002 and so on. Every tensor's checksum is verified.
+// PREFIX.data-00000-of-00002 and so on. Or else one in the one-file format. Every tensor's
+// checksum is verified.
 class Checkpoint {
  public:
+  static bool Exists(const std::string& prefix);
+
   // Fails unless `files` allows `prefix`. `allocator` is null, or outlives the Checkpoint.
   static absl::StatusOr<Checkpoint> Open(std::string prefix, const FileAccess* files,
                                          Allocator* allocator);
@@ -35,13 +38,16 @@ class Checkpoint {
   Checkpoint() = default;
 
   absl::StatusOr<std::shared_ptr<const MappedFile>> Map(const std::string& path);
+  absl::StatusOr<std::string_view> Stored(std::string_view key) const;
   absl::StatusOr<Entry> Find(std::string_view key) const;
   absl::StatusOr<Value> ReadStored(const Entry& entry);
+  absl::StatusOr<Value> ReadSlice(std::string_view key, DType dtype, const Shape& shape);
 
   std::string prefix_;
   Allocator* allocator_ = nullptr;
   CheckpointIndex index_;
   int shard_count_ = 0;
+  bool one_file_ = false;
   std::map<std::string, std::shared_ptr<const MappedFile>> mapped_;
 };
 

@@ -35,6 +35,11 @@ struct ModelInfo {
   std::map<std::string, int> op_counts;      // Over the graph and its functions.
   std::vector<std::string> unsupported_ops;  // Harmless unless a Run needs them.
   size_t weight_bytes = 0;                   // Constants and initialised variables.
+  // The functions of a SavedModel's Python objects, the shortest paths first: "__call__",
+  // "head.predict". Each can be used as a signature.
+  std::vector<Signature> functions = {};
+  // Why Runnel cannot run a signature or a function, by its name. It can run those not here.
+  std::map<std::string, std::string> obstacles = {};
 };
 
 }  // namespace runnel

@@ -140,6 +140,11 @@ class RUNNEL_API Session {
   // a first Run.
   ModelInfo Inspect() const;
 
+  // The same from the graph alone, for a model that may not load: no variable is restored, and no
+  // initializer runs.
+  static ModelInfo InspectFile(const std::filesystem::path& path,
+                               const SessionOptions& options = {});
+
   // Writes the variables to `folder` in TensorFlow's format: as a SavedModel if one was loaded, and
   // else as a checkpoint. A crash or a full disk leaves the folder's earlier save whole.
   void Save(const std::filesystem::path& folder) const;

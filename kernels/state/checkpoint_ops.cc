@@ -55,6 +55,18 @@ absl::StatusOr<Kernel> Save(OpBuilder& op) {
   };
 }
 
+// The ops of the first savers, which took one tensor at a time.
+absl::StatusOr<Kernel> RestoreOne(OpBuilder& op) {
+  Expansion e;
+  const auto listed = [&](Expansion::Ref x) { return e.Op("Pack", {x}); };
+  const auto slice =
+      op.input_count() > 2 ? Expansion::Input(2) : e.Const(Value::Of<std::string>({}, {{""}}));
+  const auto read =
+      e.Op("RestoreV2", {Expansion::Input(0), listed(Expansion::Input(1)), listed(slice)},
+           {{"dtypes", std::vector{op.output_dtype(0)}}});
+  return op.Expand(std::move(e), {read});
+}
+
 // All shards go to one tray, so there is nothing to merge.
 absl::StatusOr<Kernel> Merge(OpBuilder& /*op*/) { return Kernel(); }
 
@@ -67,7 +79,27 @@ absl::StatusOr<Kernel> ShardedFilename(OpBuilder& op) {
   };
 }
 
+absl::StatusOr<Kernel> ShardedFilespec(OpBuilder& op) {
+  for (int i = 0; i < op.input_count(); ++i) RETURN_IF_ERROR(op.ExpectRank(i, "each input", 0));
+  op.Output(0, {});
+  return [](const Call& call) {
+    *call.out<std::string>(0) = absl::StrFormat(
+        "%s-?????"
+        "-of-%05d",
+        *call.in<std::string>(0), *call.in<int32_t>(1));
+  };
+}
+
 constexpr OpDef kOps[] = {
+    {"Restore", "file_pattern: string, tensor_name: string -> tensor: dt; dt: type", RestoreOne,
+     kReadsState | kReadsFile},
+    {"RestoreSlice",
+     "file_pattern: string, tensor_name: string, shape_and_slice: string -> tensor: dt; dt: type",
+     RestoreOne, kReadsState | kReadsFile},
+    {"SaveSlices",
+     "filename: string, tensor_names: string, shapes_and_slices: string, data: T ->; T: list(type)",
+     Save, kHasEffect},
+    {"ShardedFilespec", "basename: string, num_shards: int32 -> filename: string", ShardedFilespec},
     {"MergeV2Checkpoints", "checkpoint_prefixes: string, destination_prefix: string ->", Merge},
     {"ShardedFilename", "basename: string, shard: int32, num_shards: int32 -> filename: string",
      ShardedFilename},

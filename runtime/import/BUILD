@@ -43,6 +43,8 @@ runnel_library(
     deps = [
         ":model",
         "//core:files",
+        "//formats:tensor_decoder",
+        "//formats/checkpoint",
         "//proto:graph",
         "//proto:saved_model",
         "//proto:tensor",

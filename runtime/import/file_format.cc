@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "formats/checkpoint/index.h"
 
 namespace runnel::internal {
 namespace {
@@ -34,7 +35,6 @@ constexpr Impostor kImpostors[] = {
     {"\xFE\xFF", 0, kUtf16Advice},
 };
 
-constexpr std::string_view kCheckpointIndexTail = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
 constexpr std::string_view kCheckpointAdvice =
     " belongs to a checkpoint, which holds weights but no graph; use the checkpoint's .meta file, "
     "or export a SavedModel";
@@ -126,8 +126,21 @@ bool IsNode(std::string_view message) {
   return false;
 }
 
-// Field 1 is the version in a SavedModel and in ONNX, each node in a GraphDef, and the one
-// MetaInfoDef in a MetaGraph, whose field 2 is its graph.
+// Field 1 is each node in a GraphDef, and in a MetaGraph at most one MetaInfoDef. Field 2 is a
+// GraphDef's functions, and a MetaGraph's graph.
+bool IsMetaGraph(std::string_view message) {
+  FieldScanner scanner(message);
+  int firsts = 0;
+  bool has_field_2 = false;
+  while (const auto field = scanner.Next()) {
+    if (field->number == 1 && (++firsts > 1 || IsNode(field->payload))) return false;
+    has_field_2 |= field->number == 2;
+  }
+  return has_field_2;
+}
+
+// Field 1 is a version in ONNX and in a SavedModel, which may leave it out. Field 2 of the latter
+// is a MetaGraph.
 absl::StatusOr<FileFormat> IdentifyBinary(std::string_view bytes, std::string_view name) {
   constexpr uint64_t kOnnxGraph = 7;
   constexpr uint64_t kLastLeadingField = 4;
@@ -137,22 +150,18 @@ absl::StatusOr<FileFormat> IdentifyBinary(std::string_view bytes, std::string_vi
     return Invalid(name, " is not a GraphDef, a MetaGraph or a SavedModel");
   }
   const bool versioned = first->number == 1 && first->is_integer;
-  bool repeats_field_1 = false;
-  bool has_field_2 = false;
   while (const auto field = scanner.Next()) {
     if (versioned && field->number == kOnnxGraph) {
       return Invalid(name, " is an ONNX model; use the SavedModel or GraphDef that it came from");
     }
-    repeats_field_1 |= field->number == 1;
-    has_field_2 |= field->number == 2;
   }
   if (scanner.truncated()) {
     return Failure(absl::StatusCode::kDataLoss, name, " is truncated at ", bytes.size(),
                    " bytes, or is not a model; download or copy it again");
   }
-  if (versioned) return FileFormat{FileFormat::kSavedModel};
-  const bool meta = has_field_2 && !repeats_field_1 && !IsNode(first->payload);
-  return FileFormat{meta ? FileFormat::kMetaGraph : FileFormat::kGraphDef};
+  if (versioned || (first->number == 2 && IsMetaGraph(first->payload)))
+    return FileFormat{FileFormat::kSavedModel};
+  return FileFormat{IsMetaGraph(bytes) ? FileFormat::kMetaGraph : FileFormat::kGraphDef};
 }
 
 }  // namespace
@@ -166,7 +175,7 @@ absl::StatusOr<FileFormat> IdentifyFormat(std::string_view bytes, std::string_vi
       return Invalid(name, " ", advice);
     }
   }
-  if (bytes.ends_with(kCheckpointIndexTail)) {
+  if (bytes.ends_with(kCheckpointMagic)) {
     return Invalid(name, kCheckpointAdvice);
   }
   return text ? IdentifyText(bytes, name) : IdentifyBinary(bytes, name);

@@ -5,8 +5,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/limits.h"
+#include "formats/tensor_decoder.h"
 #include "runtime/import/constant.h"
-#include "runtime/import/tensor_decoder.h"
 
 namespace runnel::internal {
 namespace {

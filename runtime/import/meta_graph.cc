@@ -4,8 +4,10 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "formats/checkpoint/reader.h"
+#include "formats/tensor_decoder.h"
 #include "runtime/import/graph_def.h"
-#include "runtime/import/tensor_decoder.h"
+#include "runtime/import/object_graph.h"
 
 namespace runnel::internal {
 namespace {
@@ -66,12 +68,10 @@ const proto::CollectionDef& Collection(const proto::MetaGraphDef& meta, std::str
   return proto::CollectionDef::default_instance();
 }
 
-std::string NodeOf(std::string_view tensor) {
-  return std::string(tensor.substr(0, tensor.find(':')));
-}
+std::string NodeOf(std::string_view tensor) { return std::string(NodeNameOf(tensor)); }
 
-// Exporters have named the init op in three ways. A bare MetaGraph only lists its tables'.
-std::vector<std::string> InitTargets(const proto::MetaGraphDef& meta, bool saved_model) {
+// Exporters have named the init op in three ways.
+std::vector<std::string> InitTargets(const proto::MetaGraphDef& meta) {
   for (const auto& entry : meta.signature_def()) {
     if (entry.key() == kInitSignature && !entry.value().outputs().empty()) {
       return {NodeOf(entry.value().outputs(0).value().name())};
@@ -85,7 +85,6 @@ std::vector<std::string> InitTargets(const proto::MetaGraphDef& meta, bool saved
   };
   collect("saved_model_main_op");
   collect("legacy_init_op");
-  if (!saved_model) collect("table_initializer");
   return targets;
 }
 
@@ -111,6 +110,24 @@ absl::StatusOr<PathFeeds> AssetFeeds(const proto::MetaGraphDef& meta, const fs::
   return feeds;
 }
 
+// A graph that only lists its assets has their paths on its author's machine, in constants.
+void AddListedAssets(const proto::MetaGraphDef& meta, const Model& model, PathFeeds& feeds) {
+  for (const std::string& tensor : Collection(meta, "asset_filepaths").node_list().value()) {
+    const auto fed = [&](const auto& feed) { return NodeOf(feed.first) == NodeOf(tensor); };
+    const auto node = std::ranges::find(model.nodes, NodeOf(tensor), &ModelNode::name);
+    const Attr* const value = node != model.nodes.end() ? node->attrs.Find("value") : nullptr;
+    if (std::ranges::any_of(feeds, fed) || value == nullptr || value->tensors.size() != 1 ||
+        value->tensors[0].dtype() != DType::kString || value->tensors[0].size() != 1)
+      continue;
+    const std::string_view name = FileNameOf(*value->tensors[0].data<std::string>());
+    for (const fs::path& path : {model.folder / "assets" / name, model.folder / name}) {
+      if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
+      feeds.emplace_back(tensor, path);
+      break;
+    }
+  }
+}
+
 // `checkpoint` is the prefix of the checkpoint's files. A SavedModel's variables must be there,
 // while a bare MetaGraph may be meant for running its initializers.
 absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
@@ -118,24 +135,36 @@ absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
   ASSIGN_OR_RETURN(Model model, ImportGraphDef(*meta.mutable_graph_def()));
   model.folder = folder;
   model.signatures = Signatures(meta);
-  ASSIGN_OR_RETURN(const PathFeeds assets, AssetFeeds(meta, folder));
+  ASSIGN_OR_RETURN(PathFeeds assets, AssetFeeds(meta, folder));
+  std::vector<std::string> asset_paths;
+  for (const auto& [tensor, path] : assets) asset_paths.push_back(path);
+  AddListedAssets(meta, model, assets);
 
-  const proto::SaverDef& saver = meta.saver_def();
-  const std::string index = checkpoint.string() + ".index";
-  if (std::error_code ignored; !saver.restore_op_name().empty()) {
+  if (const proto::SaverDef& saver = meta.saver_def(); !saver.restore_op_name().empty()) {
     model.saver = {saver.filename_tensor_name(), NodeOf(saver.save_tensor_name()),
                    NodeOf(saver.restore_op_name())};
-    if (fs::exists(index, ignored)) {
-      StartupRun restore{assets, {model.saver->restore}};
-      restore.path_feeds.emplace_back(saver.filename_tensor_name(), checkpoint.string());
-      model.startup.push_back(std::move(restore));
-    } else if (saved_model && std::ranges::any_of(model.nodes, IsVariable)) {
-      return Failure(absl::StatusCode::kNotFound, "the model has variables, but ", index,
-                     " is missing; copy the SavedModel's whole folder");
-    }
   }
-  std::vector<std::string> init = InitTargets(meta, saved_model);
-  if (!init.empty()) model.startup.push_back({assets, std::move(init)});
+  const size_t own_nodes = model.nodes.size();
+  ImportObjectGraph(meta.object_graph_def(), asset_paths, checkpoint, model);
+  model.added_nodes = model.nodes.size() - own_nodes;
+
+  const bool stored = Checkpoint::Exists(checkpoint);
+  if (model.saver && stored) {
+    StartupRun restore{assets, {model.saver->restore}};
+    restore.path_feeds.emplace_back(model.saver->prefix, checkpoint.string());
+    model.startup.push_back(std::move(restore));
+  } else if (model.saver && saved_model && std::ranges::any_of(model.nodes, IsVariable)) {
+    model.defect =
+        Failure(absl::StatusCode::kNotFound, "the model has variables, but ", checkpoint.string(),
+                ".index is missing; copy the SavedModel's whole folder");
+  }
+  if (std::vector<std::string> init = InitTargets(meta); !init.empty()) {
+    model.startup.push_back({assets, std::move(init)});
+  } else {
+    // A SavedModel's author may have meant a table to be filled by the host, from feeds.
+    for (const std::string& table : Collection(meta, "table_initializer").node_list().value())
+      model.startup.push_back({assets, {NodeOf(table)}, /*required=*/!saved_model});
+  }
   return model;
 }
 

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::optional<fs::path> SavedModelFileIn(const fs::path& folder) {
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"}) {
     if (std::error_code ignored; fs::exists(folder / name, ignored)) return folder / name;
   }
   return std::nullopt;
@@ -64,6 +64,11 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, std::span<const std::strin
   fs::path file = path;
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
     ASSIGN_OR_RETURN(file, ModelFileIn(path));
+  }
+  if (file.extension() == ".cpb") {
+    return Unsupported(file.string(),
+                       " is a chunked SavedModel, which Runnel cannot read; save it without "
+                       "experimental_image_format");
   }
   ASSIGN_OR_RETURN(const auto mapped, MappedFile::Open(file));
   const MessageSource source{file.native(), mapped->bytes(), mapped.get()};

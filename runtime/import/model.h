@@ -40,6 +40,7 @@ struct ModelFunction {
 struct StartupRun {
   std::vector<std::pair<std::string, std::string>> path_feeds;  // Tensor name, file path.
   std::vector<std::string> targets;                             // Node names.
+  bool required = true;  // Else the model loads even if it fails.
 };
 
 // The part of a graph that saves and restores its variables.
@@ -59,6 +60,9 @@ struct Model {
 
   // Only a SavedModel or a MetaGraph has the rest.
   std::vector<Signature> signatures;  // Sorted by name, without TensorFlow's internal ones.
+  std::vector<Signature> callables;   // The object graph's functions, the shortest paths first.
+  size_t added_nodes = 0;             // How many of the last nodes are not the file's.
+  absl::Status defect;                // Why it can be inspected and not loaded.
   std::vector<StartupRun> startup;    // In order.
   std::filesystem::path folder;       // What the model may read.
   std::optional<Saver> saver;
@@ -70,6 +74,15 @@ struct Model {
 
 inline bool IsVariable(const ModelNode& node) {
   return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
+}
+
+inline std::string_view NodeNameOf(std::string_view tensor) {
+  return tensor.substr(0, tensor.find(':'));
+}
+
+// The last part of a path that may have been written on any system.
+inline std::string_view FileNameOf(std::string_view path) {
+  return path.substr(path.find_last_of("/\\") + 1);
 }
 
 // Reads whatever kind of model is at `path`. `tags` are as in SessionOptions.

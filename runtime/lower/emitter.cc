@@ -205,6 +205,12 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitNode(Pending& node) {
 }
 
 absl::StatusOr<Emitter::Wires> Emitter::EmitOp(Pending& node, const Op& op) {
+  // Freezing makes a variable a constant, and leaves the ops that use it inside a conditional.
+  if (node.guard != Guard::kAlways && op.parsed.ok() && op.parsed->TakesResource(0) &&
+      !node.inputs.empty() && node.inputs[0].port.dtype() != DType::kResource) {
+    if (node.origin.label == "ReadVariableOp") return Wires{{node.inputs[0].port, node.guard}};
+    if ((op.flags & kHasEffect) != 0) return EmitFrozenUpdate(node, op);
+  }
   std::vector<Port> inputs;
   inputs.reserve(node.inputs.size());
   for (const Wire& input : node.inputs) inputs.push_back(input.port);
@@ -215,6 +221,18 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitOp(Pending& node, const Op& op) {
     outputs.push_back({added->output(i), node.guard});
   if ((op.flags & kRefOutput) != 0) outputs[0].referent = ReferentOf(*added, node.inputs);
   return outputs;
+}
+
+// It fails if its branch is taken.
+absl::StatusOr<Emitter::Wires> Emitter::EmitFrozenUpdate(const Pending& node, const Op& op) {
+  Graph& graph = *target_.graph;
+  const std::string why =
+      "it assigns to a variable that freezing has made a constant; run the graph for inference";
+  const Port message = graph.AddConstant(Value::Of<std::string>({}, {{why}}));
+  RETURN_IF_ERROR(
+      graph.Add("Assert", {graph.AddConstant(Value::Scalar(false)), message}, {}, node.origin)
+          .status());
+  return Wires((op.flags & kRefOutput) != 0 ? 1 : 0, {node.inputs[0].port, node.guard});
 }
 
 absl::StatusOr<Emitter::Wires> Emitter::EmitSwitch(const Pending& node) {

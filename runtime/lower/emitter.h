@@ -86,6 +86,7 @@ class Emitter final : private PostOrder::Visitor {
   absl::StatusOr<Pending> Gather(const Cut::Vertex& vertex, Guard guard);
   absl::StatusOr<Wires> EmitNode(Pending& node);
   absl::StatusOr<Wires> EmitOp(Pending& node, const Op& op);
+  absl::StatusOr<Wires> EmitFrozenUpdate(const Pending& node, const Op& op);
   absl::StatusOr<Wires> EmitSwitch(const Pending& node);
   bool IsLoopSwitch(const Cut::Vertex& vertex) const;
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "runtime/lower/add_ons.h"
 #include "runtime/lower/emitter.h"
 
 namespace runnel::internal {
@@ -66,13 +67,18 @@ absl::StatusOr<Graph> Lower(const Scope& scope, const Selection& selection) {
   std::vector<Edge> roots = selection.fetches;
   for (const int target : selection.targets) roots.push_back({target, Edge::kControl});
   ASSIGN_OR_RETURN(const Cut cut, Cut::Make(scope, roots, fed));
+  for (const auto& [vertex, key] : selection.keys) {
+    if (cut[vertex].structure.role == NodeRole::kPlaceholder)
+      return Invalid("input \"", key, "\" (node \"", cut[vertex].node->name,
+                     "\") needs a value; feed it");
+  }
 
   absl::StatusOr<Graph> graph = Emit(scope, selection, cut);
   if (!absl::IsUnimplemented(graph.status())) return graph;
   const std::set<std::string_view> unknown = UnknownOps(scope.model(), cut);
   if (unknown.empty()) return graph;
   return Unsupported("the model needs ops that Runnel lacks: ", absl::StrJoin(unknown, ", "), " (",
-                     graph.status().message(), ")");
+                     graph.status().message(), ")", AdviceOnAddOns(unknown));
 }
 
 }  // namespace runnel::internal

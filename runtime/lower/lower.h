@@ -1,6 +1,8 @@
 #ifndef RUNNEL_RUNTIME_LOWER_LOWER_H_
 #define RUNNEL_RUNTIME_LOWER_LOWER_H_
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "runtime/graph/graph.h"
@@ -18,6 +20,7 @@ struct Selection {
   std::vector<Feed> feeds;
   std::vector<Edge> fetches;
   std::vector<int> targets;
+  std::map<int, std::string> keys;  // What the caller calls these vertices, for errors.
 };
 
 // The Graph from the feeds to the fetches: pruned, with calls inlined, both styles of loop in one

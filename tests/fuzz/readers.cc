@@ -6,10 +6,11 @@
 
 #include "absl/strings/str_split.h"
 #include "formats/checkpoint/reader.h"
+#include "formats/tensor_decoder.h"
 #include "google/protobuf/text_format.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/graph.pb.h"
-#include "runtime/import/tensor_decoder.h"
+#include "runtime/import/meta_graph.h"
 #include "tensor_io/csv.h"
 #include "tensor_io/json.h"
 #include "tensor_io/npy.h"
@@ -165,6 +166,56 @@ void ReadCheckpoint(std::string_view bytes) {
   for (const auto& [path, content] : files) std::filesystem::remove(path);
 }
 
+// An input is the table's one block, whose checksum is then made right.
+Seeds OneFileCheckpoints() {
+  Seeds seeds;
+  for (const std::string name : {"whole.ckpt", "parts-00000-of-00002"}) {
+    const auto table = internal::ParseCheckpointIndex(Contents("tests/fixtures/one_file/" + name));
+    const std::string plain = internal::EncodeCheckpointIndex({table->begin(), table->end()});
+    std::string_view footer = std::string_view(plain).substr(plain.size() - 48);
+    seeds.push_back(plain.substr(0, *internal::ConsumeVarint(footer) - 4));
+  }
+  return seeds;
+}
+
+void ReadOneFileCheckpoint(std::string_view block) {
+  if (block.empty()) return;
+  const std::string path =
+      std::filesystem::temp_directory_path() / ("fuzz" + std::to_string(getpid()) + ".ckpt");
+  std::ofstream(path, std::ios::binary) << TableAround(block);
+  internal::FileAccess access;
+  access.Allow(path);
+  if (auto checkpoint = internal::Checkpoint::Open(path, &access, nullptr); checkpoint.ok()) {
+    for (const char* name : {"numbers", "word"}) {
+      for (const char* slice : {"", "3 1,2"}) checkpoint->Read(name, slice).IgnoreError();
+    }
+  }
+  std::filesystem::remove(path);
+}
+
+// An input is an object graph, in place of the one that a model has.
+constexpr char kObjects[] = "tests/fixtures/objects/keras/saved_model.pb";
+
+proto::SavedModel SavedModelAt(const std::string& path) {
+  proto::SavedModel saved;
+  if (!saved.ParseFromString(Contents(path))) saved.add_meta_graphs();
+  return saved;
+}
+
+Seeds ObjectGraphs() {
+  Seeds seeds;
+  for (const char* path : {kObjects, "tests/fixtures/objects/functions/saved_model.pb"})
+    seeds.push_back(SavedModelAt(path).meta_graphs(0).object_graph_def().SerializeAsString());
+  return seeds;
+}
+
+void ReadObjectGraph(std::string_view bytes) {
+  static const proto::SavedModel original = SavedModelAt(kObjects);
+  proto::SavedModel saved = original;
+  if (saved.mutable_meta_graphs(0)->mutable_object_graph_def()->ParseFromString(bytes))
+    internal::ImportSavedModel(saved, kObjects, {}).IgnoreError();
+}
+
 void Feed(const Session& session, std::string_view bytes) {
   session.Run({{"x", Scalar(std::string(bytes))}});
 }
@@ -216,6 +267,8 @@ std::map<std::string, FuzzTarget> ReaderTargets() {
           {"csv", {Tables, ReadTable}},
           {"example", {Examples, ReadExample}},
           {"npy", {Arrays, ReadArray}},
+          {"objects", {ObjectGraphs, ReadObjectGraph}},
+          {"one_file", {OneFileCheckpoints, ReadOneFileCheckpoint}},
           {"wav", {Sounds, ReadSound}}};
 }
 

@@ -1,7 +1,7 @@
 // Types, shapes and constants, from their messages.
 
-#ifndef RUNNEL_RUNTIME_IMPORT_TENSOR_DECODER_H_
-#define RUNNEL_RUNTIME_IMPORT_TENSOR_DECODER_H_
+#ifndef RUNNEL_FORMATS_TENSOR_DECODER_H_
+#define RUNNEL_FORMATS_TENSOR_DECODER_H_
 
 #include <cstdint>
 
@@ -18,6 +18,11 @@ PartialShape DecodeShape(const proto::TensorShapeProto& shape);
 // Decodes the constants of one model.
 class TensorDecoder {
  public:
+  // The budget is how many bytes may come from repeating last elements, which cost the file
+  // nothing.
+  explicit TensorDecoder(int64_t padding_budget = int64_t{256} << 20)
+      : padding_budget_(padding_budget) {}
+
   // Takes over the bytes of `tensor` where it can.
   absl::StatusOr<Value> Decode(proto::TensorProto& tensor);
 
@@ -25,10 +30,9 @@ class TensorDecoder {
   static bool IsLargeFill(const proto::TensorProto& tensor);
 
  private:
-  // How many more bytes may come from repeating last elements, which cost the file nothing.
-  int64_t padding_budget_ = int64_t{256} << 20;
+  int64_t padding_budget_;
 };
 
 }  // namespace runnel::internal
 
-#endif  // RUNNEL_RUNTIME_IMPORT_TENSOR_DECODER_H_
+#endif  // RUNNEL_FORMATS_TENSOR_DECODER_H_

@@ -1,4 +1,4 @@
-#include "runtime/import/tensor_decoder.h"
+#include "formats/tensor_decoder.h"
 
 #include <algorithm>
 #include <cstring>
