@@ -9,6 +9,8 @@
 //   Softmax(x + 1e-9)                           =>   Softmax(x)
 //   0.5 * x * (1 + Erf(x / sqrt(2)))            =>   _Gelu(x), and likewise _GeluTanh(x)
 //   Relu(x) - a * Relu(-x)                      =>   _PRelu(x, a)
+//
+// Under Precision::kExact, only the spellings that round alike become one.
 
 #include <algorithm>
 #include <cmath>
@@ -42,6 +44,7 @@ class Rules {
     });
   }
 
+  bool exact() const { return !MayReassociate(environment_); }
   const absl::Status& status() const { return status_; }
 
  private:
@@ -92,11 +95,12 @@ void Powers(Rules& rules) {
     const float power = *ConstantFloat(m[exponent]);
     if (power == 1) return x;
     if (power == 2) return m.Add("Square", {x});
+    if (power == -1) return m.Add("Reciprocal", {x});
+    if (rules.exact()) return Port();
     if (power == 3) return m.Add("Mul", {m.Add("Square", {x}), x});
     if (power == 4) return m.Add("Square", {m.Add("Square", {x})});
     if (power == 0.5F) return m.Add("Sqrt", {x});
     if (power == -0.5F) return m.Add("Rsqrt", {x});
-    if (power == -1) return m.Add("Reciprocal", {x});
     if (power == -2) return m.Add("Square", {m.Add("Reciprocal", {x})});
     return Port();
   });
@@ -210,7 +214,9 @@ void PRelu(Rules& rules) {
 
 absl::Status Canonicalize(Graph& graph, Environment& environment) {
   Rules rules(graph, environment);
-  for (const auto apply : {Synonyms, Powers, Mean, Softmax, Gelu, PRelu}) apply(rules);
+  for (const auto apply : {Synonyms, Powers}) apply(rules);
+  if (rules.exact()) return rules.status();
+  for (const auto apply : {Mean, Softmax, Gelu, PRelu}) apply(rules);
   return rules.status();
 }
 

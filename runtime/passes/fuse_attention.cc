@@ -208,6 +208,8 @@ Port Attend(Rewriter& m) {
 }  // namespace
 
 absl::Status FuseAttention(Graph& graph, Environment& environment) {
+  // The kernel sums the weighted values first, and divides by the softmax's total afterwards.
+  if (!MayReassociate(environment)) return absl::OkStatus();
   return Rewrite(
       graph, environment,
       Is("MatMul|BatchMatMul|BatchMatMulV2", {Pattern(), Pattern()}).Where(IsPlainProduct), Attend);

@@ -2,6 +2,9 @@
 // goes into the packed weights, and the rest is applied while the sums are still in registers.
 //
 //   Relu(Add(FusedBatchNorm(BiasAdd(Conv2D(x, w), b)), shortcut))   =>   Conv2D(x, w, shortcut)
+//
+// Under Precision::kExact it takes only an addend and a clamp, since the kernels start their sums
+// from the bias. FuseActivations then takes the biases and scales, in their order.
 
 #include <algorithm>
 #include <cmath>
@@ -33,8 +36,9 @@ std::optional<Shape> ShapeForBroadcasting(const Node& node) {
 // The ops after one product or convolution, the head, that it can take over.
 class Chain {
  public:
-  Chain(const Graph& graph, Node& head, const Shape& shape)
+  Chain(const Graph& graph, Node& head, const Shape& shape, bool may_reassociate)
       : graph_(graph),
+        may_reassociate_(may_reassociate),
         head_(head),
         label_(head.label),
         last_(&head),
@@ -140,7 +144,7 @@ class Chain {
   }
 
   bool Scale(const Columns& factors) {
-    if (fusion_.closed() || has_addend() ||
+    if (!may_reassociate_ || fusion_.closed() || has_addend() ||
         !std::ranges::all_of(factors, [](float x) { return std::isfinite(x); }))
       return false;
     const auto times = [&](float value, int64_t c) { return value * factors[c]; };
@@ -150,7 +154,7 @@ class Chain {
   }
 
   bool Shift(const Columns& terms, float sign) {
-    if (fusion_.closed()) return false;
+    if (!may_reassociate_ || fusion_.closed()) return false;
     Update(fusion_.bias, 0, [&](float value, int64_t c) { return value + sign * terms[c]; });
     return true;
   }
@@ -174,6 +178,7 @@ class Chain {
   }
 
   const Graph& graph_;
+  const bool may_reassociate_;
   Node& head_;
   std::string label_;
   Node* last_;
@@ -191,7 +196,7 @@ absl::Status FuseEpilogues(Graph& graph, Environment& environment) {
     if (!IsTunedMatMul(*head) && !IsTunedConvolution(*head)) continue;
     const std::optional<Shape> shape = ShapeForBroadcasting(*head);
     if (!shape || IsEmpty(*shape) || shape->back() < 0) continue;
-    Chain chain(graph, *head, *shape);
+    Chain chain(graph, *head, *shape, MayReassociate(environment));
     Node& last = chain.Grow(taken);
     if (&last == head) continue;
     Builder builder(graph, environment, last);

@@ -232,6 +232,7 @@ class Tracker {
 }  // namespace
 
 absl::Status FuseLayerNorms(Graph& graph, Environment& environment) {
+  if (!MayReassociate(environment)) return absl::OkStatus();
   Tracker tracker(graph);
   for (Node* node : graph.Snapshot()) {
     const auto form = tracker.Track(*node);

@@ -10,6 +10,11 @@
 
 namespace runnel::internal {
 
+// Whether a pass may compute the same real numbers by other steps, which round differently.
+inline bool MayReassociate(const Environment& environment) {
+  return environment.precision != Precision::kExact;
+}
+
 // Whether the node is an op whose first output is float32.
 bool IsFloatOp(const Node& node);
 
