@@ -37,8 +37,8 @@ void AddCount(CLI::App& command, const char* name, int64_t& count, const char* h
       ->option_text("N");
 }
 
-template <class Choice>
-void AddChoice(CLI::App& command, const char* name, Choice& chosen,
+template <class Chosen, class Choice = Chosen>
+void AddChoice(CLI::App& command, const char* name, Chosen& chosen,
                const std::map<std::string, Choice>& choices, const char* help) {
   command
       .add_option_function<std::string>(
@@ -82,6 +82,9 @@ void AddSessionFlags(CLI::App& command, Flags& flags) {
       command, "--reclaim", flags.runtime.reclaim,
       {{"background", Reclaim::kBackground}, {"inline", Reclaim::kInline}, {"off", Reclaim::kOff}},
       "Who gives idle memory back: background (default), inline or off");
+  AddChoice(command, "--precision", flags.precision,
+            std::map<std::string, Precision>(std::begin(kPrecisions), std::end(kPrecisions)),
+            "What layers compute in: exact, float32 (default), bfloat16 or int8");
   command.add_flag("--no-optimize", flags.no_optimize, "Run each op as the model states it");
   command.add_flag("--onednn,!--no-onednn", flags.one_dnn,
                    "Use oneDNN wherever it can run, or never");

@@ -6,12 +6,21 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "batch/train.h"
 #include "runnel/runnel.h"
 
 namespace runnel::cli {
+
+// As --precision spells them, from the most accurate down.
+inline constexpr std::pair<std::string_view, Precision> kPrecisions[] = {
+    {"exact", Precision::kExact},
+    {"float32", Precision::kFloat32},
+    {"bfloat16", Precision::kBFloat16},
+    {"int8", Precision::kInt8}};
 
 // The command line, whose help in command_line.cc says what each flag means.
 struct Flags {
@@ -33,6 +42,7 @@ struct Flags {
   double atol = 1e-5;
 
   RuntimeOptions runtime;
+  std::optional<Precision> precision;
   bool no_optimize = false;
   std::optional<bool> one_dnn;
   double timeout_seconds = 0;

@@ -57,12 +57,14 @@ std::pair<std::string, std::string> NameAndValue(const std::string& word) {
 }
 
 Session LoadSession(const Flags& flags) {
-  Session session = Session::Load(flags.model, {.runtime = Runtime(flags.runtime),
-                                                .tags = flags.tags,
-                                                .signature = flags.signature,
-                                                .optimize = !flags.no_optimize,
-                                                .one_dnn = flags.one_dnn,
-                                                .startup = OptionsOf(flags)});
+  Session session =
+      Session::Load(flags.model, {.runtime = Runtime(flags.runtime),
+                                  .tags = flags.tags,
+                                  .signature = flags.signature,
+                                  .optimize = !flags.no_optimize,
+                                  .one_dnn = flags.one_dnn,
+                                  .startup = OptionsOf(flags),
+                                  .precision = flags.precision.value_or(Precision::kFloat32)});
   for (const std::string& node : flags.inits) session.Run({}, {}, {node}, OptionsOf(flags));
   if (!flags.restore.empty()) session.Restore(flags.restore);
   return session;

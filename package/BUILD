@@ -33,7 +33,7 @@ filegroup(
     )
     for name, symbols, srcs, deps in [
         (
-            "librunnel.so.1",
+            "librunnel.so.2",
             "runnel.lds",
             [],
             ["//:library"],
@@ -45,9 +45,9 @@ filegroup(
             ["//bindings/c"],
         ),
         (
-            "librunnel_testing.so.1",
+            "librunnel_testing.so.2",
             "testing.lds",
-            [":librunnel.so.1"],
+            [":librunnel.so.2"],
             ["//tests/harness:objects"],
         ),
     ]

@@ -11,7 +11,7 @@ get_filename_component(_runnel "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
 add_library(Runnel::runnel SHARED IMPORTED)
 set_target_properties(Runnel::runnel PROPERTIES
-  IMPORTED_LOCATION "${_runnel}/lib/librunnel.so.1"
+  IMPORTED_LOCATION "${_runnel}/lib/librunnel.so.2"
   INTERFACE_INCLUDE_DIRECTORIES "${_runnel}/include"
   INTERFACE_COMPILE_FEATURES cxx_std_20)
 
@@ -23,6 +23,6 @@ set_target_properties(Runnel::tensorflow PROPERTIES
 file(GLOB _runnel_googletest "${_runnel}/lib/googletest/*")
 add_library(Runnel::testing SHARED IMPORTED)
 set_target_properties(Runnel::testing PROPERTIES
-  IMPORTED_LOCATION "${_runnel}/lib/librunnel_testing.so.1"
+  IMPORTED_LOCATION "${_runnel}/lib/librunnel_testing.so.2"
   INTERFACE_INCLUDE_DIRECTORIES "${_runnel}/include/runnel/googletest"
   INTERFACE_LINK_LIBRARIES "Runnel::runnel;${_runnel_googletest}")

@@ -28,7 +28,7 @@ for file in "${@:4}"; do
   case $file in
   */runnel) put "$file" bin 755 && version=$("$file" --version | cut -d' ' -f2) ;;
   */libtensorflow.so.2) put "$file" lib/compat 755 ;;
-  *.so.1) put "$file" lib 755 ;;
+  *.so.2) put "$file" lib 755 ;;
   *.h) put "$file" include/runnel ;;
   *.cmake) put "$file" lib/cmake/Runnel ;;
   *.pc) put "$file" lib/pkgconfig ;;
@@ -39,9 +39,9 @@ for file in "${@:4}"; do
 done
 cd "$root"
 sed -i "s/@VERSION@/$version/" lib/cmake/Runnel/* lib/pkgconfig/*
-ln -s librunnel.so.1 lib/librunnel.so
+ln -s librunnel.so.2 lib/librunnel.so
 ln -s libtensorflow.so.2 lib/compat/libtensorflow.so
-ours=(bin/runnel lib/*.so.1 lib/compat/*.so.2)
+ours=(bin/runnel lib/*.so.2 lib/compat/*.so.2)
 
 # The libraries that these need from the prefix, but for the C++ runtime.
 mkdir -p lib/runnel lib/googletest include/runnel/googletest

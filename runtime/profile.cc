@@ -42,6 +42,11 @@ std::string Escaped(std::string_view text) {
   return escaped;
 }
 
+// A step with no output, such as an assignment, has none.
+std::string_view PrecisionName(const StepProfile& step) {
+  return step.precision == DType::kInvalid ? "" : DTypeName(step.precision);
+}
+
 double Microseconds(internal::Clock::duration duration) {
   return std::chrono::duration<double, std::micro>(duration).count();
 }
@@ -60,15 +65,15 @@ std::string Profile::Table() const {
   const std::vector<StepProfile> steps = Steps();
   double total = 0;
   for (const StepProfile& step : steps) total += step.seconds;
-  std::string table =
-      absl::StrFormat("%6s %11s %8s %8s  %s\n", "share", "us/call", "calls", "GFLOP/s", "step");
+  std::string table = absl::StrFormat("%6s %11s %8s %8s  %-9s  %s\n", "share", "us/call", "calls",
+                                      "GFLOP/s", "precision", "step");
   for (const StepProfile& step : steps) {
     const std::string rate =
         step.flops > 0 ? absl::StrFormat("%.1f", step.flops / step.seconds * 1e-9) : "";
-    absl::StrAppendFormat(&table, "%5.1f%% %11.2f %8d %8s  %s  %s  %s\n",
+    absl::StrAppendFormat(&table, "%5.1f%% %11.2f %8d %8s  %-9s  %s  %s  %s\n",
                           100 * step.seconds / total,
                           step.seconds * 1e6 / static_cast<double>(step.calls), step.calls, rate,
-                          Escaped(step.op), step.shapes, Escaped(step.name));
+                          PrecisionName(step), Escaped(step.op), step.shapes, Escaped(step.name));
   }
   return table;
 }
@@ -94,8 +99,10 @@ std::string Profile::ChromeTrace() const {
       continue;
     }
     const StepProfile& step = data.steps[event.step];
-    absl::StrAppendFormat(&json, R"("name":"%s","args":{"node":"%s","shapes":"%s"}})",
-                          Escaped(step.op), Escaped(step.name), step.shapes);
+    absl::StrAppendFormat(&json,
+                          R"("name":"%s","args":{"node":"%s","shapes":"%s",)"
+                          R"("precision":"%s"}})",
+                          Escaped(step.op), Escaped(step.name), step.shapes, PrecisionName(step));
   }
   return json + "]}\n";
 }

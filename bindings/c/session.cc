@@ -52,7 +52,10 @@ std::shared_ptr<SessionState> capi::OpenSession(Model model, const TF_SessionOpt
   if (options != nullptr && !options->target.empty())
     Throw(Unsupported("there are no remote sessions, so the target must be empty"));
   const RuntimeOptions runtime{.threads = options != nullptr ? options->threads : 0};
-  return Unwrap(SessionState::Open(std::move(model), std::make_shared<RuntimeState>(runtime), {}));
+  SessionOptions session;
+  if (options != nullptr) session.precision = options->precision;
+  return Unwrap(
+      SessionState::Open(std::move(model), std::make_shared<RuntimeState>(runtime), session));
 }
 
 TF_SessionOptions* TF_NewSessionOptions() { return new TF_SessionOptions; }
@@ -69,6 +72,18 @@ void TF_SetConfig(TF_SessionOptions* options, const void* bytes, size_t length, 
         within > 0 ? std::min(std::max(within, config.inter_op_parallelism_threads()), UsableCpus())
                    : 0;
     options->timeout_ms = config.operation_timeout_in_ms();
+  });
+}
+
+void TF_RunnelSetPrecision(TF_SessionOptions* options, int precision, TF_Status* status) {
+  static_assert(TF_RUNNEL_EXACT == static_cast<int>(Precision::kExact) &&
+                TF_RUNNEL_FLOAT32 == static_cast<int>(Precision::kFloat32) &&
+                TF_RUNNEL_BFLOAT16 == static_cast<int>(Precision::kBFloat16) &&
+                TF_RUNNEL_INT8 == static_cast<int>(Precision::kInt8));
+  Report(status, [&] {
+    if (precision < TF_RUNNEL_EXACT || precision > TF_RUNNEL_INT8)
+      Throw(Invalid("there is no precision ", precision, "; give a TF_RunnelPrecision"));
+    options->precision = static_cast<Precision>(precision);
   });
 }
 

@@ -11,6 +11,7 @@ struct TF_SessionOptions {
   std::string target;
   int threads = 0;
   int64_t timeout_ms = 0;
+  runnel::Precision precision = runnel::Precision::kFloat32;
 };
 
 namespace runnel::capi {

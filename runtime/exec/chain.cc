@@ -39,6 +39,7 @@ class ChainKernel {
     const auto kernel = std::make_shared<ChainKernel>(op, body, *chain);
     for (int64_t slice = 0; slice < chain->slices; ++slice)
       RETURN_IF_ERROR(kernel->AddSlice(op, *chain, chain->RowsOf(slice)));
+    op.Narrowed(kernel->Narrowest());
     op.Scratch(kernel->lane_bytes_ * op.threads());
     op.ParallelCost(kernel->nanoseconds_ * static_cast<double>(chain->images()));
     return [kernel](const Call& call) { return kernel->Run(call); };
@@ -151,6 +152,17 @@ class ChainKernel {
       steps.push_back({stage.node, &prepared->kernel, std::move(operands)});
     }
     return absl::OkStatus();
+  }
+
+  // The narrowest type that a stage multiplies in, if any is narrower than float32.
+  DType Narrowest() const {
+    DType narrowest = DType::kInvalid;
+    for (const auto& [variant, prepared] : prepared_) {
+      if (prepared.narrowed == DType::kInvalid) continue;
+      if (narrowest == DType::kInvalid || SizeOf(prepared.narrowed) < SizeOf(narrowest))
+        narrowest = prepared.narrowed;
+    }
+    return narrowest;
   }
 
   absl::Status Run(const Call& call) const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "runtime/exec/control_flow.h"
+#include "runtime/exec/recorder.h"
+#include "runtime/exec/run_context.h"
 #include "runtime/graph/prepare.h"
 
 namespace runnel::internal {
@@ -78,6 +80,8 @@ absl::Status LateStep::Run(const Node& node, const Step& step, const Call& call,
   }
   std::rotate(entries_.begin(), found, found + 1);
   const Entry& entry = *entries_.front();
+  if (entry.prepared.narrowed != DType::kInvalid && call.context().recorder != nullptr)
+    call.context().recorder->NoteNarrowed(entry.prepared.narrowed);
   RETURN_IF_ERROR(entry.expansion != nullptr
                       ? RunNested(*entry.expansion, call, 0)
                       : RunUnplanned(entry.prepared, call, step.outputs, slots));

@@ -224,6 +224,7 @@ class Planner {
     }
     draft.kernel = prepared->kernel ? std::move(prepared->kernel) : [](const Call&) {};
     draft.details.flops = prepared->flops;
+    draft.details.narrowed = prepared->narrowed;
     plan_.bytes += prepared->held_bytes;
     plan_.weights.insert(plan_.weights.end(), prepared->weights.begin(), prepared->weights.end());
     AddStep(std::move(draft), prepared->nanoseconds.value_or(elements), prepared->splits);

@@ -23,7 +23,8 @@ struct StepDetails {
   std::vector<int32_t> release;                          // Slots that no later step reads.
   int late = -1;  // If the node can be prepared only during a Run: its cache's index in the Frame.
   double flops = 0;
-  bool fetch = false;  // The step only delivers an output of `node` to the caller.
+  DType narrowed = DType::kInvalid;  // As in Preparation.
+  bool fetch = false;                // The step only delivers an output of `node` to the caller.
 };
 
 struct Step {

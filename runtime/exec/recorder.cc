@@ -58,11 +58,19 @@ int Recorder::Enter(const Plan& plan, int step) {
   if (first) {
     const Node& node = *details.node;
     data_.steps.push_back({node.name, details.fetch ? "(output)" : node.label, ShapesOf(node)});
+    data_.steps.back().precision = details.narrowed != DType::kInvalid || node.types.empty()
+                                       ? details.narrowed
+                                       : node.types[0].dtype;
   }
   StepProfile& profile = data_.steps[entry->second];
   ++profile.calls;
   profile.flops += details.flops;
   return entry->second;
+}
+
+void Recorder::NoteNarrowed(DType dtype) {
+  const std::lock_guard lock(mutex_);
+  data_.steps[innermost_timer->step_].precision = dtype;
 }
 
 void Recorder::Note(std::string_view activity, Clock::time_point start, Clock::time_point end) {

@@ -39,6 +39,8 @@ class Recorder final : public Observer {
     ~StepTimer();
 
    private:
+    friend class Recorder;
+
     Recorder& recorder_;
     const int step_;
     StepTimer* const outer_;
@@ -48,6 +50,9 @@ class Recorder final : public Observer {
   };
 
   void Note(std::string_view activity, Clock::time_point start, Clock::time_point end) override;
+
+  // For the step that this thread is timing, if only the Run could prepare it.
+  void NoteNarrowed(DType dtype);
 
   Data data() const;
 

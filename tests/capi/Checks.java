@@ -1,6 +1,7 @@
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
+import runnel.Precision;
 import runnel.RunnelException;
 import runnel.Session;
 import runnel.Tensor;
@@ -26,6 +27,13 @@ class Checks {
     assert failure(() -> session.run(Map.of(), "nothing")).contains("nothing");
     assert failure(() -> Tensor.ofFloats(two, 1)).contains("[2]");
     assert failure(words::floats).contains("STRING");
+    for (Precision precision : Precision.values()) {
+      try (Session other = Session.load(
+               Path.of("tests/fixtures/saved_v1"), precision, 1, null, "serve", "cpu")) {
+        assert Arrays.equals(
+            other.run(Map.of("words", words)).get(0).floats(), new float[] {12, 11});
+      }
+    }
     session.close();
     session.close();
     words.close();

@@ -331,6 +331,45 @@ static void ExecutesSingleOps(void) {
   TFE_DeleteContext(context);
 }
 
+#ifndef TENSORFLOWS_HEADERS
+// (x w + 1e8) - 1e8 rounds the product away, unless the two numbers are added up first.
+static float RoundedAway(int precision) {
+  TF_Graph* graph = TF_NewGraph();
+  TF_OperationDescription* node = TF_NewOperation(graph, "Placeholder", "x");
+  TF_SetAttrType(node, "dtype", TF_FLOAT);
+  const TF_Output x = Finish(node);
+  TF_Output y = x;
+  const char* const ops[] = {"MatMul", "AddV2", "Sub"};
+  const char* const constants[] = {"w", "up", "down"};
+  for (int i = 0; i < 3; ++i) {
+    TF_Tensor* value = Floats(2, 1, 1);
+    *(float*)TF_TensorData(value) = i == 0 ? 1 : 1e8F;
+    node = TF_NewOperation(graph, "Const", constants[i]);
+    TF_SetAttrType(node, "dtype", TF_FLOAT);
+    OK(TF_SetAttrTensor(node, "value", value, status));
+    TF_DeleteTensor(value);
+    y = Apply(graph, ops[i], 2, y, Finish(node));
+  }
+  TF_SessionOptions* options = TF_NewSessionOptions();
+  OK(TF_RunnelSetPrecision(options, precision, status));
+  TF_RunnelSetPrecision(options, TF_RUNNEL_INT8 + 1, status);
+  CHECK(TF_GetCode(status) == TF_INVALID_ARGUMENT);
+  TF_Session* session = NULL;
+  OK(session = TF_NewSession(graph, options, status));
+  TF_DeleteSessionOptions(options);
+  TF_Tensor* one = Floats(2, 1, 1);
+  *(float*)TF_TensorData(one) = 1;
+  TF_Tensor* result = NULL;
+  OK(TF_SessionRun(session, NULL, &x, &one, 1, &y, &result, 1, NULL, 0, NULL, status));
+  TF_DeleteTensor(one);
+  const float number = At(result, 0);
+  TF_DeleteTensor(result);
+  OK(TF_DeleteSession(session, status));
+  TF_DeleteGraph(graph);
+  return number;
+}
+#endif
+
 int main(void) {
   status = TF_NewStatus();
   ImportsAfterTheSessionIsMadeAndFreesInAnyOrder();
@@ -342,6 +381,9 @@ int main(void) {
   BuildsAGraphAndKnowsItsRanks();
   LoadsASavedModelAndRestoresACheckpoint();
   ExecutesSingleOps();
+#ifndef TENSORFLOWS_HEADERS
+  CHECK(RoundedAway(TF_RUNNEL_EXACT) == 0 && RoundedAway(TF_RUNNEL_FLOAT32) == 1);
+#endif
   TF_DeleteStatus(status);
   return 0;
 }

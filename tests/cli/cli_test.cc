@@ -72,8 +72,18 @@ TEST(RunCommand, StopsAtItsTimeAndMemoryLimits) {
 
 TEST(RunCommand, ProfilesAndTraces) {
   EXPECT_THAT(Runnel("run" + kDigits + "--profile --trace " + ScratchPath("trace.json").string()),
-              HasSubstr("Softmax"));
+              AllOf(HasSubstr("precision"), HasSubstr("float32    Softmax")));
   EXPECT_THAT(Json::parse(Contents(ScratchPath("trace.json"))).dump(), HasSubstr("Softmax"));
+}
+
+TEST(RunCommand, TakesAPrecision) {
+  for (const std::string precision : {"exact", "float32", "bfloat16", "int8"}) {
+    Runnel("run" + kDigits + "--expect examples/digits/scores.npy --atol 0.05 --precision " +
+           precision);
+  }
+  EXPECT_THAT(Runnel("run" + kDigits + "--precision float16", 2), HasSubstr("bfloat16"));
+  for (const std::string command : {"inspect", "bench", "score", "train"})
+    EXPECT_THAT(Runnel(command + " --help"), HasSubstr("--precision"));
 }
 
 TEST(RunCommand, FindsRelativePathsUnderBazelRun) {

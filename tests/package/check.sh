@@ -14,7 +14,7 @@ cp -r examples "$scratch"
 cd "$scratch"
 fail() { echo "FAILED: $*" >&2 && exit 1; }
 
-for file in "$package"/{bin/runnel,lib/*.so.1,lib/compat/*.so.2}; do
+for file in "$package"/{bin/runnel,lib/*.so.2,lib/compat/*.so.2}; do
   strays=$(ldd "$file" 2>&1 | grep -Ev "^\s*(linux-vdso|/lib)|=> ($package/|/lib|/usr/lib)" || true)
   [[ -z $strays ]] || fail "$file needs $strays"
 done
@@ -27,8 +27,8 @@ diff <(exports compat/libtensorflow.so | grep -o '^TFE\?_\w*' | sort) \
 [[ $(exports compat/libtensorflow.so | grep -cEv '^(TFE?_|VERS_1.0)') == 0 ]] || fail "libtensorflow.so exports more"
 
 bytes() { cat "$@" | wc -c; }
-alone=$(bytes "$package/lib/librunnel.so.1")
-together=$(bytes "$package/lib/librunnel.so.1" "$package"/lib/runnel/*)
+alone=$(bytes "$package/lib/librunnel.so.2")
+together=$(bytes "$package/lib/librunnel.so.2" "$package"/lib/runnel/*)
 echo "librunnel.so has $alone bytes, and $together with its libraries"
 ((alone <= 8000000 && together <= ${1:-1000} * 1000000)) || fail "that is too large"
 

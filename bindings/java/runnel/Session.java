@@ -64,6 +64,17 @@ public final class Session implements AutoCloseable {
    */
   public static Session load(Path path, int threads, String signature, String... tags)
       throws IOException {
+    return load(path, Precision.FLOAT32, threads, signature, tags);
+  }
+
+  /** As {@link #load(Path)}, with layers that compute in {@code precision}. */
+  public static Session load(Path path, Precision precision) throws IOException {
+    return load(path, precision, 0, null);
+  }
+
+  /** As {@link #load(Path, int, String, String...)}, in {@code precision}. */
+  public static Session load(Path path, Precision precision, int threads, String signature,
+      String... tags) throws IOException {
     Session loaded = new Session();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment options =
@@ -73,6 +84,10 @@ public final class Session implements AutoCloseable {
       MemorySegment config =
           arena.allocateFrom(JAVA_BYTE, (byte) 0x10, (byte) (count | 0x80), (byte) (count >> 7));
       Native.checked(null, "TF_SetConfig", options, config, config.byteSize());
+      // TensorFlow's library and Runnel's older ones lack the function, and serve for the default.
+      if (precision != Precision.FLOAT32) {
+        Native.checked(null, "TF_RunnelSetPrecision", options, precision.ordinal());
+      }
       if (Files.isDirectory(path)) {
         loaded.loadSavedModel(arena, path, options, signature, tags);
       } else {

@@ -151,6 +151,20 @@ TEST(Tensor, OutlivesItsSessionAndCopiesOnWrite) {
   EXPECT_THAT(Try([&] { result.values<int32_t>(); }), FailsWith(HasSubstr("float32, not int32")));
 }
 
+TEST(Profile, GivesTheTypeThatEachStepComputesIn) {
+  Graph g;
+  g.Node("wide", "Neg", {g.Input("x", DType::kFloat64)});
+  g.Node("late", "Neg", {g.Op("Where", {"x"})});
+  Profile profile;
+  g.Load().Run({{"x", Doubles({1, 0})}}, {"wide", "late"}, {}, {.profile = &profile});
+  const auto step = [](const char* name, DType precision) {
+    return Contains(
+        AllOf(Field(&StepProfile::name, name), Field(&StepProfile::precision, precision)));
+  };
+  EXPECT_THAT(profile.Steps(), AllOf(step("wide", DType::kFloat64), step("late", DType::kInt64)));
+  EXPECT_THAT(profile.Table(), ::testing::HasSubstr("float64"));
+}
+
 TEST(Profile, CountsCallsAndArithmetic) {
   const Session session = Busy().Load();
   Profile profile;

@@ -111,6 +111,8 @@ typedef enum TF_DataType {
   TF_VARIANT,
   TF_UINT32,
   TF_UINT64,
+  TF_FLOAT8_E5M2,
+  TF_FLOAT8_E4M3FN,
   TF_FLOAT_REF = 101  // A reference variable has its base type plus 100.
 } TF_DataType;
 
@@ -299,6 +301,15 @@ void TF_DeleteSessionOptions(TF_SessionOptions* options);
 void TF_SetTarget(TF_SessionOptions* options, const char* target);  // Only "" works.
 // Of a ConfigProto, the thread counts and the operation timeout are used.
 void TF_SetConfig(TF_SessionOptions* options, const void* bytes, size_t length, TF_Status* status);
+
+// Runnel's own addition: what a session's layers compute in. See runnel/precision.h.
+typedef enum TF_RunnelPrecision {
+  TF_RUNNEL_EXACT = 0,
+  TF_RUNNEL_FLOAT32,  // The default.
+  TF_RUNNEL_BFLOAT16,
+  TF_RUNNEL_INT8,
+} TF_RunnelPrecision;
+void TF_RunnelSetPrecision(TF_SessionOptions* options, int precision, TF_Status* status);
 
 typedef struct TF_Session TF_Session;
 TF_Session* TF_NewSession(TF_Graph* graph, const TF_SessionOptions* options, TF_Status* status);
