@@ -43,6 +43,9 @@ auto VisitList(const proto::TensorProto& tensor, Visitor visit) {
       return visit.template operator()<bool>(tensor.bool_val());
     case DType::kString:
       return visit.template operator()<std::string>(tensor.string_val());
+    case DType::kFloat8E5M2:
+    case DType::kFloat8E4M3Fn:
+      return visit.template operator()<uint8_t>(tensor.float8_val());
     case DType::kInt8:
     case DType::kUint8:
     case DType::kQint8:

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernels/engine/elementwise.h"
+#include "kernels/math/float8.h"
 
 namespace runnel::internal {
 namespace {
@@ -108,6 +109,7 @@ absl::StatusOr<Kernel> Cast(OpBuilder& op) {
     op.Alias(0, 0, op.shape(0));
     return Kernel();
   }
+  if (IsFloat8(from) || IsFloat8(to)) return CastFloat8(op);
   const ElementLoop loop =
       FindCast(kFloats + kHalves + kIntegers + kComplexes + Types<bool>(), from, to);
   if (loop == nullptr) return Unsupported("there is no cast from ", from, " to ", to);

@@ -312,6 +312,60 @@ absl::StatusOr<Kernel> CropAndResize(OpBuilder& op) {
   };
 }
 
+// In fixed point, with weights of `kBits` bits. Sums wrap at the width of a `Sum`, and
+// each level passes through float32 first, as in TensorFlow.
+template <class T, class Sum, int kBits>
+void InterpolateLevels(const Resize& r, const T* images, T* out) {
+  constexpr int64_t kOne = int64_t{1} << kBits;
+  const auto blend = [](int64_t start, int64_t distance, const Linear& filter) -> int64_t {
+    const auto weight = static_cast<uint64_t>(filter.fraction * kOne);
+    return static_cast<Sum>(start + static_cast<Sum>(distance) * weight);
+  };
+  for (int64_t row = 0; row < r.output_rows(); ++row) {
+    const Linear down(r.y, row % r.y.output);
+    const T* const image = images + row / r.y.output * r.y.input * r.x.input * r.channels;
+    for (int64_t x = 0; x < r.x.output; ++x) {
+      const Linear across(r.x, x);
+      for (int64_t c = 0; c < r.channels; ++c) {
+        const auto line = [&](int64_t y) {
+          const auto tap = [&](int k) {
+            const T level = image[(y * r.x.input + across.at[k]) * r.channels + c];
+            return static_cast<int64_t>(static_cast<float>(level));
+          };
+          return blend(tap(0) * kOne, tap(1) - tap(0), across);
+        };
+        const int64_t top = line(down.at[0]);
+        const int64_t level = blend(top, (line(down.at[1]) - top) / kOne, down);
+        *out++ = static_cast<T>((level + kOne / 2) / kOne);
+      }
+    }
+  }
+}
+
+absl::StatusOr<Kernel> ResizeLevels(OpBuilder& op) {
+  ASSIGN_OR_RETURN(const std::optional<Resize> resize, ReadResize(op));
+  if (!resize) return Kernel();
+  return [r = *resize](const Call& call) {
+    if (call.dtype(0) == DType::kQuint8) {
+      InterpolateLevels<uint8_t, int16_t, 7>(r, call.in<uint8_t>(0), call.out<uint8_t>(0));
+    } else {
+      InterpolateLevels<int32_t, int64_t, 30>(r, call.in<int32_t>(0), call.out<int32_t>(0));
+    }
+  };
+}
+
+absl::StatusOr<Kernel> QuantizedResizeBilinear(OpBuilder& op) {
+  if (op.shape(2).size() != 1 || op.shape(3).size() != 1)
+    return Invalid("min and max are ", op.shape(2), " and ", op.shape(3),
+                   " but must be one number each");
+  constexpr auto In = Expansion::Input;
+  Expansion e;
+  std::vector outputs = {e.Op(op.dtype(0) == DType::kFloat32 ? "ResizeBilinear" : "_ResizeLevels",
+                              {In(0), In(1)}, *op.request().attrs),
+                         e.Reshape(In(2), {}), e.Reshape(In(3), {})};
+  return op.Expand(std::move(e), std::move(outputs));
+}
+
 constexpr std::string_view kInterpolate =
     "images: real, size: int32 -> resized_images: float32; align_corners: b = false, "
     "half_pixel_centers: b = false";
@@ -323,6 +377,15 @@ constexpr OpDef kOps[] = {
      ResizeNearest},
     {"ResizeBilinear", kInterpolate, Interpolate<Linear>},
     {"ResizeBicubic", kInterpolate, Interpolate<Cubic>},
+    {"QuantizedResizeBilinear",
+     "images: T, size: int32, min: float32, max: float32 -> resized_images: T, out_min: float32, "
+     "out_max: float32; T: quint8|qint32|float32, align_corners: b = false, "
+     "half_pixel_centers: b = false",
+     QuantizedResizeBilinear},
+    {"_ResizeLevels",
+     "images: T, size: int32 -> resized_images: T; T: quint8|qint32, align_corners: b = false, "
+     "half_pixel_centers: b = false",
+     ResizeLevels},
     {"CropAndResize",
      "image: real, boxes: float32, box_ind: int32, crop_size: int32 -> crops: float32; "
      "method: s = 'bilinear', extrapolation_value: f = 0",

@@ -4,7 +4,10 @@ runnel_library(
     name = "nn",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    implementation_deps = ["//kernels/engine"],
+    implementation_deps = [
+        "//kernels:environment",
+        "//kernels/engine",
+    ],
     precompiled = "kernels",
     visibility = [
         "//kernels:__subpackages__",

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
+#include <vector>
 
+#include "kernels/environment.h"
 #include "kernels/op.h"
 
 namespace runnel::internal {
@@ -38,6 +41,26 @@ class Grid {
            step_;
   }
 
+  // Round() of the op's first input as elementwise ops, which fuse with the layer before it. There
+  // is one grid for each element of `shape`.
+  static Kernel Expand(OpBuilder& op, const Shape& shape, std::span<const Grid> grids) {
+    Expansion e;
+    Expansion::Ref x = Expansion::Input(0);
+    const auto apply = [&](std::string_view name, float Grid::* field) {
+      std::vector<float> numbers(grids.size());
+      std::ranges::transform(grids, numbers.begin(), field);
+      x = e.Op(name, {x, e.Const(Value::Of<float>(shape, numbers))});
+    };
+    apply("Minimum", &Grid::max_);
+    apply("Maximum", &Grid::min_);
+    apply("Sub", &Grid::min_);
+    apply("Mul", &Grid::inverse_step_);
+    apply("Sub", &Grid::zero_);
+    x = e.Op("Floor", {e.Op("AddV2", {x, e.Const(Value::Scalar(0.5F))})});
+    apply("Mul", &Grid::step_);
+    return op.Expand(std::move(e), {x});
+  }
+
  private:
   float step_ = 0;
   float inverse_step_ = 0;
@@ -46,11 +69,16 @@ class Grid {
   float max_ = 0;
 };
 
+// Weights are rounded once, and that takes less memory in one step.
+bool MayFuse(const OpBuilder& op) { return op.environment().optimize && op.constant(0) == nullptr; }
+
 absl::StatusOr<Kernel> FakeQuantWithArgs(OpBuilder& op) {
   ASSIGN_OR_RETURN(const Levels levels, ReadLevels(op));
   const float min = op.Float("min");
   const float max = op.Float("max");
   if (!(min < max)) return Invalid("min, ", min, ", must be below max, ", max);
+  if (MayFuse(op)) return Grid::Expand(op, {}, {{Grid(levels, min, max)}});
+  RETURN_IF_ERROR(op.ExpectSizes());
   op.Output(0, op.shape(0), MayOverwrite(0));
   return [grid = Grid(levels, min, max), size = op.shape(0).size()](const Call& call) {
     std::transform(call.in<float>(0), call.in<float>(0) + size, call.out<float>(0),
@@ -63,8 +91,18 @@ absl::StatusOr<Kernel> FakeQuantWithVars(OpBuilder& op) {
   ASSIGN_OR_RETURN(const Levels levels, ReadLevels(op));
   if (kPerChannel) RETURN_IF_ERROR(op.ExpectMinRank(0, "inputs", 1));
   const Shape range = kPerChannel ? Shape{op.shape(0).back()} : Shape();
+  const bool fuses = MayFuse(op) && op.constant(1) != nullptr && op.constant(2) != nullptr;
+  if (!fuses || !IsFullyKnown(range)) RETURN_IF_ERROR(op.ExpectSizes());
   if (op.shape(1) != range || op.shape(2) != range)
     return Invalid("min and max are ", op.shape(1), " and ", op.shape(2), " but must be ", range);
+  if (fuses) {
+    std::vector<Grid> grids;
+    grids.reserve(range.size());
+    for (int64_t c = 0; c < range.size(); ++c)
+      grids.emplace_back(levels, op.constant(1)->data<float>()[c],
+                         op.constant(2)->data<float>()[c]);
+    return Grid::Expand(op, range, grids);
+  }
   op.Output(0, op.shape(0), MayOverwrite(0));
   if (op.shape(0).size() == 0) return Kernel();
   op.Scratch(range.size() * static_cast<int64_t>(sizeof(Grid)));
@@ -166,9 +204,9 @@ constexpr OpDef kOps[] = {
     {"FakeQuantWithMinMaxArgs",
      "inputs: float32 -> outputs: float32; min: f = -6, max: f = 6, num_bits: i = 8, "
      "narrow_range: b = false",
-     FakeQuantWithArgs},
-    {"FakeQuantWithMinMaxVars", kWithVars, FakeQuantWithVars<false>},
-    {"FakeQuantWithMinMaxVarsPerChannel", kWithVars, FakeQuantWithVars<true>},
+     FakeQuantWithArgs, kAnySizes},
+    {"FakeQuantWithMinMaxVars", kWithVars, FakeQuantWithVars<false>, kAnySizes},
+    {"FakeQuantWithMinMaxVarsPerChannel", kWithVars, FakeQuantWithVars<true>, kAnySizes},
     {"Dequantize",
      "input: quantized, min_range: float32, max_range: float32 -> output: dtype; "
      "dtype: bfloat16|float32 = float32, mode: s = 'MIN_COMBINED', narrow_range: b = false, "

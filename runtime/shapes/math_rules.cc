@@ -137,6 +137,8 @@ constexpr Rule kRules[] = {
      "Conj Cosh Cumprod Cumsum Dequantize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars "
      "FakeQuantWithMinMaxVarsPerChannel Imag Invert IsFinite IsInf IsNan LeakyRelu Lgamma "
      "LogicalNot LogSoftmax LRN MatrixBandPart OnesLike RandomShuffle Real ReverseSequence "
+     "QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 "
+     "QuantizeAndDequantizeV4 "
      "ReverseV2 Roll Sinh Softmax Tan TensorScatterAdd TensorScatterUpdate "
      "TensorStridedSliceUpdate XlaDynamicUpdateSlice ZerosLike _LayerNorm "
      "AsString StaticRegexFullMatch StaticRegexReplace StringLength StringLower StringStrip "

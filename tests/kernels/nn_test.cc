@@ -84,6 +84,24 @@ TEST(Softmax, GivesMaskedLogitsExactlyNothing) {
   }
 }
 
+TEST(QuantizeAndDequantize, RoundsTiesToEvenWithinItsRange) {
+  const Op op("QuantizeAndDequantize",
+              {{"num_bits", 3}, {"range_given", true}, {"input_min", -2.0}, {"input_max", 1.0}});
+  EXPECT_THAT(op.Run(Floats({-9, -0.75, 0.25, 0.3, 9})), Is(Floats({-2, -1, 0, 0.5, 1.5})));
+}
+
+TEST(QuantizeAndDequantize, TakesARangeForEachPositionAlongAnAxis) {
+  const Op op("QuantizeAndDequantizeV4", {{"num_bits", 3}, {"range_given", true}, {"axis", 0}});
+  EXPECT_THAT(op.Run(Floats({2, 2}, {0.6, -9, 0.6, -9}), Floats({-2, -4}), Floats({1, 1})),
+              Is(Floats({2, 2}, {0.5, -2, 1, -4})));
+}
+
+TEST(QuantizeAndDequantize, RefusesARangeThatIsBackToFront) {
+  EXPECT_THAT(Op("QuantizeAndDequantizeV2", {{"range_given", true}})
+                  .Run(Ones({2}), Scalar(1.0F), Scalar(-1.0F)),
+              FailsWith(HasSubstr("must not be above input_max")));
+}
+
 TEST(Einsum, NamesALabelThatNoInputHas) {
   EXPECT_THAT(Op("Einsum", {{"equation", "ij->ik"}}).Run(Ones({2, 2})),
               FailsWith(HasSubstr("\"k\"")));
