@@ -172,12 +172,15 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
                    ", which cannot be fetched");
   }
 
+  if (environment.optimize) RETURN_IF_ERROR(WidenHalves(graph, environment));
   ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
+  ASSIGN_OR_RETURN(const bool widened,
+                   environment.optimize ? WidenIntegers(graph, environment) : false);
   compiled->variables = FoldVariables(graph, [&](const Variable* variable) {
     const auto found = changes_.find(variable);
     return found == changes_.end() || found->second <= kMaxChangesWhileFolded;
   });
-  if (!compiled->variables.folded.empty()) {
+  if (widened || !compiled->variables.folded.empty()) {
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
   }
   for (int i = 0; caller_ == Caller::kHost && i < std::ssize(graph.inputs); ++i) {

@@ -47,6 +47,13 @@ struct VariableUse {
 // Turns reads of the variables that `graph` never writes into constants, if `may_fold` agrees.
 VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)> may_fold);
 
+// For a graph fresh from lowering: makes a mixed-precision model compute in float32.
+absl::Status WidenHalves(Graph& graph, Environment& environment);
+
+// Makes the 8-bit products whose results are read as floats compute in float32. Returns whether it
+// found any, and then the graph has to be specialised again.
+absl::StatusOr<bool> WidenIntegers(Graph& graph, Environment& environment);
+
 // The optimising passes that need no shapes, for a Program.
 absl::Status OptimizeProgram(Graph& graph, Environment& environment);
 
