@@ -6,10 +6,13 @@ runnel_library(
     name = "commands",
     srcs = [
         "bench.cc",
+        "compare.cc",
         "data_commands.cc",
         "inspect.cc",
         "job.cc",
         "job.h",
+        "process_memory.cc",
+        "process_memory.h",
         "run.cc",
     ],
     hdrs = ["commands.h"],

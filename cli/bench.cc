@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <future>
 #include <iostream>
 #include <random>
@@ -11,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/job.h"
+#include "cli/process_memory.h"
 
 namespace runnel::cli {
 namespace {
@@ -19,16 +19,6 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
-
-// A line of the kernel's account of this process, such as "VmHWM:".
-double ProcessMegabytes(std::string_view label) {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == label) status >> kilobytes;
-  }
-  return kilobytes / 1024;
-}
 
 // The latencies of one caller's Runs.
 struct Timings {

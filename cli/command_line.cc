@@ -111,7 +111,7 @@ void AddRunFlags(CLI::App& command, Flags& flags) {
       ->option_text("FILE");
 }
 
-void AddDataFlags(CLI::App& command, Flags& flags) {
+void AddSampleFlags(CLI::App& command, Flags& flags) {
   constexpr int64_t kMaxBatch = 1 << 24;
   AddSessionFlags(command, flags);
   AddList(command, "--data", flags.data, "[NAME=]FILE",
@@ -121,6 +121,10 @@ void AddDataFlags(CLI::App& command, Flags& flags) {
                   "Samples in a batch of each process (default: 32)")
       ->check(CLI::Range(int64_t{1}, kMaxBatch))
       ->option_text("N");
+}
+
+void AddDataFlags(CLI::App& command, Flags& flags) {
+  AddSampleFlags(command, flags);
   command
       .add_option("--budget", flags.loader.cost_budget,
                   "Instead, the most elements in a padded batch")
@@ -215,6 +219,22 @@ model has one input or one output.)");
   runnel bench model.pb --feed x=x.npy --callers 8 --idle 2 --json
 
 With no --feed, the inputs are made up, with 1 for each unknown size.)");
+
+  CLI::App& compare =
+      *app.add_subcommand("compare", "Measure the time, memory and error of each precision");
+  AddSampleFlags(compare, flags);
+  compare.get_option("--precision")
+      ->description("Compare only this with exact: float32, bfloat16 or int8 (default: all)");
+  AddList(compare, "--fetch", flags.fetches, "NAME", "An output to compare (default: all)");
+  AddSeconds(compare, "--seconds", flags.seconds, "How long to time, in all (default: 3)");
+  compare.add_flag("--json", flags.json, "Print JSON");
+  compare.callback([&flags] { Compare(flags); });
+  compare.footer(R"(Examples:
+  runnel compare model --feed images.npy --threads 1
+  runnel compare model.pb --data samples.jsonl --batch 8 --fetch scores --json
+
+Speed and error are against exact. The error is the norm of the difference over the norm of the
+output. Agreement is how often the top class is the same, or for integers and strings each element.)");
 
   CLI::App& ops = *app.add_subcommand("ops", "List the ops that this build runs");
   ops.callback([] {

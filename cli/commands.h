@@ -62,6 +62,7 @@ struct Flags {
 
 void Run(const Flags& flags);
 void Bench(const Flags& flags);
+void Compare(const Flags& flags);
 void Inspect(const Flags& flags);
 void Score(const Flags& flags, batch::Peers& peers);
 void Train(const Flags& flags, batch::Peers& peers);

@@ -58,25 +58,6 @@ batch::Task LoadTask(const Flags& flags, batch::Peers& peers, ProgressBar& bar) 
   return task;
 }
 
-// A file with no name before it gives whatever inputs the call still lacks.
-void AddData(const Flags& flags, batch::Task& task, const std::vector<std::string>& fetches,
-             const std::vector<std::string>& targets) {
-  if (flags.data.empty()) io::Refuse("give the samples with --data");
-  std::string unnamed;
-  for (const std::string& word : flags.data) {
-    const auto [name, file] = NameAndValue(word);
-    if (!name.empty()) {
-      task.data.Add(file, {task.session.Describe(name)});
-    } else if (!std::exchange(unnamed, file).empty()) {
-      io::Refuse("say which input ", file, " is for, as in NAME=", file);
-    }
-  }
-  if (unnamed.empty()) return;
-  const std::vector<TensorInfo> missing = task.Missing(fetches, targets);
-  if (missing.empty()) io::Refuse("no input is left for ", unnamed);
-  task.data.Add(unnamed, missing);
-}
-
 std::atomic<bool> stop_requested = false;
 
 // A second signal ends the process at once, which still leaves the last save whole.

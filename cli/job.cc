@@ -5,6 +5,7 @@
 #include <iostream>
 #include <map>
 #include <random>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -56,9 +57,11 @@ std::pair<std::string, std::string> NameAndValue(const std::string& word) {
   return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
-Session LoadSession(const Flags& flags) {
+Session LoadSession(const Flags& flags) { return LoadSession(flags, Runtime(flags.runtime)); }
+
+Session LoadSession(const Flags& flags, const Runtime& runtime) {
   Session session =
-      Session::Load(flags.model, {.runtime = Runtime(flags.runtime),
+      Session::Load(flags.model, {.runtime = runtime,
                                   .tags = flags.tags,
                                   .signature = flags.signature,
                                   .optimize = !flags.no_optimize,
@@ -95,6 +98,31 @@ Session::Feeds ReadFeeds(const Flags& flags, const Session& session) {
     }
   }
   return feeds;
+}
+
+Session::Feeds InventedFeeds(const Session& session) {
+  Session::Feeds feeds;
+  for (const TensorInfo& input : session.signature().inputs)
+    feeds.emplace_back(input.name, Invent(input));
+  return feeds;
+}
+
+void AddData(const Flags& flags, batch::Task& task, const std::vector<std::string>& fetches,
+             const std::vector<std::string>& targets) {
+  if (flags.data.empty()) io::Refuse("give the samples with --data");
+  std::string unnamed;
+  for (const std::string& word : flags.data) {
+    const auto [name, file] = NameAndValue(word);
+    if (!name.empty()) {
+      task.data.Add(file, {task.session.Describe(name)});
+    } else if (!std::exchange(unnamed, file).empty()) {
+      io::Refuse("say which input ", file, " is for, as in NAME=", file);
+    }
+  }
+  if (unnamed.empty()) return;
+  const std::vector<TensorInfo> missing = task.Missing(fetches, targets);
+  if (missing.empty()) io::Refuse("no input is left for ", unnamed);
+  task.data.Add(unnamed, missing);
 }
 
 Job::Job(const Flags& flags, Session session)
@@ -134,9 +162,9 @@ void Job::AddExpectation(const std::string& word) {
 
 void Job::InventFeeds() {
   if (!inputs_.empty()) return;
-  for (const TensorInfo& input : session_.signature().inputs) {
-    input_names_.push_back(input.name);
-    inputs_.push_back(Invent(input));
+  for (auto& [name, tensor] : InventedFeeds(session_)) {
+    input_names_.push_back(std::move(name));
+    inputs_.push_back(std::move(tensor));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "batch/task.h"
 #include "cli/commands.h"
 #include "runnel/profile.h"
 #include "runnel/runnel.h"
@@ -12,11 +13,19 @@ namespace runnel::cli {
 
 // With its --init nodes run, and then --restore done.
 Session LoadSession(const Flags& flags);
+Session LoadSession(const Flags& flags, const Runtime& runtime);
 
 RunOptions OptionsOf(const Flags& flags);
 
 // The tensors of --feed.
 Session::Feeds ReadFeeds(const Flags& flags, const Session& session);
+
+// Made-up values for each of the signature's inputs, with 1 for any unknown size.
+Session::Feeds InventedFeeds(const Session& session);
+
+// Adds the files of --data. One with no name before it gives whatever inputs the call still lacks.
+void AddData(const Flags& flags, batch::Task& task, const std::vector<std::string>& fetches,
+             const std::vector<std::string>& targets);
 
 // "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
 std::pair<std::string, std::string> NameAndValue(const std::string& word);
@@ -28,8 +37,7 @@ class Job {
   // Reads the feeds and the expected outputs. `flags` outlive the Job.
   Job(const Flags& flags, Session session);
 
-  // If nothing is fed, feeds each of the signature's inputs made-up values, with 1 for any unknown
-  // size.
+  // If nothing is fed, feeds InventedFeeds().
   void InventFeeds();
 
   Callable Prepare() const;

@@ -40,6 +40,7 @@ runnel_library(
     srcs = [
         "csv.cc",
         "csv_rows.cc",
+        "deviation.cc",
         "json.cc",
         "npz.cc",
         "tensor_file.cc",
@@ -47,6 +48,7 @@ runnel_library(
     hdrs = [
         "csv.h",
         "csv_rows.h",
+        "deviation.h",
         "json.h",
         "npz.h",
         "tensor_file.h",

@@ -5,6 +5,7 @@ runnel_test(
     size = "medium",
     srcs = [
         "cli_test.cc",
+        "compare_test.cc",
         "data_test.cc",
         "shell.h",
     ],

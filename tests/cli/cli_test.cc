@@ -122,7 +122,7 @@ TEST(OpsCommand, IsWhatTheDocsList) {
 }
 
 TEST(Usage, HasExamplesAndAVersion) {
-  for (const std::string command : {"", "run", "inspect", "bench", "ops"}) {
+  for (const std::string command : {"", "run", "inspect", "bench", "compare", "ops"}) {
     EXPECT_THAT(Runnel(command + " --help"), HasSubstr("\n  runnel " + command));
   }
   EXPECT_THAT(Runnel("--version"), AllOf(HasSubstr(Version()), HasSubstr(InstructionSet())));

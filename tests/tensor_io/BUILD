@@ -3,7 +3,10 @@ load("//tools:rules.bzl", "runnel_test")
 runnel_test(
     name = "tensor_file_test",
     size = "medium",
-    srcs = ["tensor_file_test.cc"],
+    srcs = [
+        "deviation_test.cc",
+        "tensor_file_test.cc",
+    ],
     tags = ["asan"],
     deps = [
         "//tensor_io",
