@@ -16,6 +16,60 @@ load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
     ]
 ]
 
+# The higher caps differ only in the narrow kernels.
+[
+    runnel_test(
+        name = isa.replace(".", "") + "_precision_test",
+        size = "medium",
+        env = {"RUNNEL_MAX_ISA": isa},
+        tags = ["asan"],
+        deps = [":precision_cases"],
+    )
+    for isa in [
+        "sse4.2",
+        "avx2",
+        "avx512",
+        "avx512_vnni",
+        "avx512_bf16",
+        "amx",
+    ]
+]
+
+runnel_library(
+    name = "precision_cases",
+    testonly = True,
+    srcs = ["precision_test.cc"],
+    copts = UNOPTIMIZED,
+    precompiled = "tests",
+    deps = ["//tests/harness"],
+    alwayslink = True,
+)
+
+runnel_test(
+    name = "narrow_leaves_test",
+    size = "medium",
+    srcs = ["narrow_leaves_test.cc"],
+    tags = ["asan"],
+    deps = [
+        ":emulated_kernels",
+        "//core:cpu",
+        "//kernels/dense",
+    ],
+)
+
+runnel_library(
+    name = "emulated_kernels",
+    testonly = True,
+    srcs = ["emulated_kernels.cc"],
+    hdrs = ["emulated_kernels.h"],
+    copts = [
+        "-march=x86-64-v4",
+        "-DRUNNEL_ISA=avx512",
+        "-Wno-uninitialized",
+    ],
+    deps = ["//kernels/simd:avx512"],
+)
+
 runnel_library(
     name = "cases",
     testonly = True,
