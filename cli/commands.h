@@ -58,6 +58,8 @@ struct Flags {
   std::vector<std::string> data;
   batch::LoaderOptions loader;
   batch::TrainOptions train;
+
+  mutable std::optional<Session::Feeds> read_feeds;  // ReadFeeds() keeps its result here.
 };
 
 void Run(const Flags& flags);

@@ -68,7 +68,8 @@ Session LoadSession(const Flags& flags, const Runtime& runtime) {
                                   .one_dnn = flags.one_dnn,
                                   .startup = OptionsOf(flags),
                                   .precision = flags.precision.value_or(Precision::kFloat32)});
-  for (const std::string& node : flags.inits) session.Run({}, {}, {node}, OptionsOf(flags));
+  for (const std::string& node : flags.inits)
+    session.Run(ReadFeeds(flags, session), {}, {node}, OptionsOf(flags));
   if (!flags.restore.empty()) session.Restore(flags.restore);
   return session;
 }
@@ -80,7 +81,8 @@ RunOptions OptionsOf(const Flags& flags) {
 }
 
 Session::Feeds ReadFeeds(const Flags& flags, const Session& session) {
-  Session::Feeds feeds;
+  if (flags.read_feeds) return *flags.read_feeds;
+  Session::Feeds& feeds = flags.read_feeds.emplace();
   const auto add = [&](const std::string& name, const std::string& value) {
     const TensorInfo input = session.Describe(name);
     feeds.emplace_back(name, io::Within(absl::StrCat("feed \"", name, "\""),

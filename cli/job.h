@@ -17,7 +17,7 @@ Session LoadSession(const Flags& flags, const Runtime& runtime);
 
 RunOptions OptionsOf(const Flags& flags);
 
-// The tensors of --feed.
+// The tensors of --feed. They are read once, since a file may be a pipe.
 Session::Feeds ReadFeeds(const Flags& flags, const Session& session);
 
 // Made-up values for each of the signature's inputs, with 1 for any unknown size.

@@ -44,9 +44,9 @@ absl::Status AddFile(const std::string& path,
 }  // namespace
 
 std::vector<std::string> FindOneFileCheckpoint(const std::string& prefix) {
-  const fs::path path = fs::absolute(prefix);
-  const std::string name = path.filename();
   std::error_code ignored;
+  const fs::path path = fs::absolute(prefix, ignored);
+  const std::string name = path.filename();
   if (fs::is_regular_file(path, ignored)) {
     // One that is named like a checkpoint and is not whole should be reported, not passed over.
     const auto file = MappedFile::Open(path);

@@ -74,11 +74,14 @@ std::map<std::string, std::string> RestoredByKey(const Model& model) {
 std::map<int, std::string> KeysOf(const proto::SavedObjectGraph& objects,
                                   const proto::TrackableObjectGraph& stored) {
   std::map<int, int> twins;
+  std::set<int> taken;
   std::vector<int> order;
   const auto match = [&](int object, int twin) {
     if (object >= 0 && object < objects.nodes_size() && twin >= 0 && twin < stored.nodes_size() &&
-        twins.emplace(object, twin).second)
+        !twins.contains(object) && taken.insert(twin).second) {
+      twins[object] = twin;
       order.push_back(object);
+    }
   };
   match(0, 0);
   for (size_t i = 0; i < order.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.

@@ -112,17 +112,20 @@ absl::StatusOr<PathFeeds> AssetFeeds(const proto::MetaGraphDef& meta, const fs::
 
 // A graph that only lists its assets has their paths on its author's machine, in constants.
 void AddListedAssets(const proto::MetaGraphDef& meta, const Model& model, PathFeeds& feeds) {
-  for (const std::string& tensor : Collection(meta, "asset_filepaths").node_list().value()) {
-    const auto fed = [&](const auto& feed) { return NodeOf(feed.first) == NodeOf(tensor); };
-    const auto node = std::ranges::find(model.nodes, NodeOf(tensor), &ModelNode::name);
-    const Attr* const value = node != model.nodes.end() ? node->attrs.Find("value") : nullptr;
-    if (std::ranges::any_of(feeds, fed) || value == nullptr || value->tensors.size() != 1 ||
+  std::set<std::string> listed;
+  for (const std::string& tensor : Collection(meta, "asset_filepaths").node_list().value())
+    listed.insert(NodeOf(tensor));
+  for (const auto& [tensor, path] : feeds) listed.erase(NodeOf(tensor));
+  for (const ModelNode& node : model.nodes) {
+    const Attr* const value = listed.contains(node.name) ? node.attrs.Find("value") : nullptr;
+    if (value == nullptr || value->tensors.size() != 1 ||
         value->tensors[0].dtype() != DType::kString || value->tensors[0].size() != 1)
       continue;
+
     const std::string_view name = FileNameOf(*value->tensors[0].data<std::string>());
     for (const fs::path& path : {model.folder / "assets" / name, model.folder / name}) {
       if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
-      feeds.emplace_back(tensor, path);
+      feeds.emplace_back(node.name, path);
       break;
     }
   }

@@ -45,7 +45,9 @@ int64_t CountComponents(const Python::TypeSpec& spec) {
 
 struct Flattened {
   void Add(const std::string& name, const Python& value) {
-    has_true |= value.bool_value();
+    if (name.size() > kMaxPathLength) return;
+    if (value.has_bool_value()) flags[name] = value.bool_value();
+
     if (value.has_type_spec_value()) {
       for (int64_t i = 0; i < std::min<int64_t>(CountComponents(value.type_spec_value()), kMaxRank);
            ++i)
@@ -62,18 +64,25 @@ struct Flattened {
   }
 
   std::vector<TensorInfo> tensors;
-  bool has_true = false;  // Such as training=True.
+  std::map<std::string, bool> flags;
+  bool usual = true;  // Its flags have their defaults, and with no default it is not for training.
 };
 
 // A trace's inputs are a tuple of the positional arguments and a dict of the others.
 Flattened InputsOf(const proto::SavedConcreteFunction& trace,
                    const proto::SavedObject::FunctionSpec& spec) {
   std::vector<std::string> names;
+  Flattened defaults;
   for (const auto& [field, value] : ItemsOf(spec.fullargspec())) {
-    for (const Python& name : value->list_value().values()) {
-      if (field == "args") names.push_back(name.string_value());
+    const Items items = ItemsOf(*value);
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (field == "args") names.push_back(items[i].second->string_value());
+      if (field == "kwonlydefaults") defaults.Add(items[i].first, *items[i].second);
+      if (field == "defaults" && items.size() <= names.size())
+        defaults.Add(names[names.size() - items.size() + i], *items[i].second);
     }
   }
+
   if (spec.is_method() && !names.empty()) names.erase(names.begin());
   Flattened inputs;
   const Items both = ItemsOf(trace.canonicalized_input_signature());
@@ -82,6 +91,9 @@ Flattened InputsOf(const proto::SavedConcreteFunction& trace,
   for (size_t i = 0; i < positional.size(); ++i)
     inputs.Add(i < names.size() ? names[i] : absl::StrCat("args_", i), *positional[i].second);
   inputs.Add("", *both[1].second);
+  for (const auto& [name, value] : inputs.flags)
+    inputs.usual &= defaults.flags.contains(name) ? defaults.flags[name] == value
+                                                  : !value || !name.ends_with("training");
   return inputs;
 }
 
@@ -136,17 +148,17 @@ class Importer {
   }
 
  private:
-  // The path itself stands for the first trace with no argument that is True, if there is one.
+  // The path itself stands for the first usual trace, if there is one.
   void AddFunction(const std::string& path, const std::vector<std::string>& names,
                    const proto::SavedObject::FunctionSpec& spec) {
     std::vector<std::pair<size_t, Flattened>> found;
     for (size_t i = 0; i < names.size() && budget_ > 0; ++i) {
       const auto trace = traces_.find(names[i]);
-      budget_ -=
-          trace != traces_.end() ? static_cast<int64_t>(trace->second->ByteSizeLong()) + 1 : 1;
+      budget_ -= static_cast<int64_t>(1 + spec.ByteSizeLong() +
+                                      (trace != traces_.end() ? trace->second->ByteSizeLong() : 0));
       if (trace != traces_.end()) found.emplace_back(i, InputsOf(*trace->second, spec));
     }
-    std::ranges::stable_partition(found, [](const auto& each) { return !each.second.has_true; });
+    std::ranges::stable_partition(found, [](const auto& each) { return each.second.usual; });
     for (size_t i = 0; i < found.size(); ++i) {
       auto& [number, inputs] = found[i];
       AddCall({i == 0 ? path : absl::StrCat(path, ".trace_", number), std::move(inputs.tensors)},

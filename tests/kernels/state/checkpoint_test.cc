@@ -136,5 +136,23 @@ TEST(Checkpoint, ReadsSnappyBlocksAndOffsetsAbove4GiB) {
   }
 }
 
+TEST(OneFileCheckpoint, IsReadByTheFirstSaversOps) {
+  Graph g;
+  const auto path = g.Input("path", DType::kString);
+  const auto word = g.Op("Restore", {path, Scalar("word")}, {{"dt", DType::kString}});
+  const auto part =
+      g.Op("RestoreSlice", {path, Scalar("numbers"), Scalar("3 1,2")}, {{"dt", DType::kFloat32}});
+  EXPECT_THAT(g.Run({{path, Scalar("tests/fixtures/one_file/whole.ckpt")}}, {word, part}),
+              Yields({Scalar("text"), Floats({11, 12})}));
+}
+
+TEST(OneFileCheckpoint, ItsSaverNamesShardsAndWritesNoFile) {
+  EXPECT_THAT(Op("ShardedFilespec").Run(Scalar("a"), Scalar(2)), Is(Scalar("a-?????"
+                                                                           "-of-00002")));
+  Graph g;
+  const auto save = g.Op("SaveSlices", {Scalar("a"), Strings({"x"}), Strings({""}), Floats({1})});
+  EXPECT_THAT(g.Run({}, {}, {save}), FailsWith(HasSubstr("may not write files")));
+}
+
 }  // namespace
 }  // namespace runnel::testing

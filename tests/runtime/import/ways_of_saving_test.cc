@@ -123,16 +123,6 @@ TEST(OneFileCheckpoint, IsNotPassedOverWhenItIsNotWhole) {
               FailsWith(HasSubstr("parts-00001-of-00002")));
 }
 
-TEST(OneFileCheckpoint, IsReadByTheFirstSaversOps) {
-  Graph g;
-  const auto path = g.Input("path", DType::kString);
-  const auto word = g.Op("Restore", {path, Scalar("word")}, {{"dt", DType::kString}});
-  const auto part =
-      g.Op("RestoreSlice", {path, Scalar("numbers"), Scalar("3 1,2")}, {{"dt", DType::kFloat32}});
-  EXPECT_THAT(g.Run({{path, Scalar(std::string(kOneFile) + "/whole.ckpt")}}, {word, part}),
-              Yields({Scalar("text"), Floats({11, 12})}));
-}
-
 TEST(CheckpointState, IsUnescapedAndMayComeFromWindows) {
   ScratchFile("folder/mod\u00E8le \"1\"", Contents(fs::path(kOneFile) / "whole.ckpt"));
   ScratchFile("folder/checkpoint", R"(model_checkpoint_path: "C:\\work\\mod\303\250le \"1\"")"
