@@ -3,6 +3,8 @@
 //
 //   Add, Div, Inv                               =>   AddV2, RealDiv, Reciprocal
 //   x / 4,  x * x,  1 / Sqrt(x)                 =>   x * 0.25,  Square(x),  Rsqrt(x)
+//   Select(true, x, 0)                          =>   x
+//   1 / (1 + Exp(-x))                           =>   Sigmoid(x)
 //   Pow(x, 3)                                   =>   Square(x) * x
 //   Sum(x) / <the number of terms>              =>   Mean(x)
 //   e / Sum(e)  with  e = Exp(x - Max(x))       =>   Softmax(x)
@@ -84,6 +86,18 @@ void Synonyms(Rules& rules) {
   const Pattern root = Is("Sqrt", {x}).Unshared();
   rules.Apply(1.0F / root | Is("Reciprocal", {root}),
               [&](Rewriter& m) { return m.Add("Rsqrt", {m[x]}); });
+  const Pattern truth =
+      Pattern().Where([](Port port) { return IsNumber(port) && port.shape()->rank() == 0; });
+  rules.Apply(Is("SelectV2", {truth, Pattern(), Pattern()}), [&](Rewriter& m) {
+    const int chosen = *m[truth].constant()->data<bool>() ? 1 : 2;
+    const Port other = m.root().inputs[3 - chosen];
+    return other.sizes() == Shape() ? m.root().inputs[chosen] : Port();
+  });
+}
+
+void Sigmoid(Rules& rules) {
+  const Pattern x;
+  rules.Become(1.0F / (1.0F + Is("Exp", {-x})), "Sigmoid", x);
 }
 
 // TensorFlow's own optimiser takes the square roots too, which differ from Pow at -0 and -infinity.
@@ -216,7 +230,7 @@ absl::Status Canonicalize(Graph& graph, Environment& environment) {
   Rules rules(graph, environment);
   for (const auto apply : {Synonyms, Powers}) apply(rules);
   if (rules.exact()) return rules.status();
-  for (const auto apply : {Mean, Softmax, Gelu, PRelu}) apply(rules);
+  for (const auto apply : {Mean, Sigmoid, Softmax, Gelu, PRelu}) apply(rules);
   return rules.status();
 }
 

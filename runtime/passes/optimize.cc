@@ -28,6 +28,7 @@ constexpr Pass kProgramPasses[] = {
 constexpr Pass kFusions[] = {
     {"ShareResults", ShareResults},
     {"Canonicalize", Canonicalize},
+    {"RecognizeGelu", RecognizeGelu},
     {"FuseLayerNorms", FuseLayerNorms},
     {"FuseAttention", FuseAttention},
     {"FoldHeads", FoldHeads},

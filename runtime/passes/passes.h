@@ -79,6 +79,7 @@ absl::Status HoistProjections(Graph& graph, Environment& environment);
 absl::Status MergeBranches(Graph& graph, Environment& environment);
 absl::Status NoteGrids(Graph& graph, Environment& environment);
 absl::Status PackHeldWeights(Graph& graph, Environment& environment);
+absl::Status RecognizeGelu(Graph& graph, Environment& environment);
 absl::Status ShareResults(Graph& graph, Environment& environment);
 absl::Status ShortenReshapes(Graph& graph, Environment& environment);
 absl::Status SliceChains(Graph& graph, Environment& environment);

@@ -37,6 +37,29 @@ class Canonicalize : public ::testing::Test {
   std::string x = g.Input("x");
 };
 
+TEST_F(Canonicalize, Sigmoid) {
+  EXPECT_THAT(StepsOf(Div(F(1), Add(F(1), Of("Exp", Of("Neg", x))))), ElementsAre("Sigmoid"));
+  EXPECT_THAT(StepsOf(Div(F(1), Add(F(1), Of("Exp", x)))), Not(Contains("Sigmoid")));
+}
+
+TEST_F(Canonicalize, ASelectThatIsDecidedAlready) {
+  EXPECT_THAT(StepsOf(g.Op("SelectV2", {Scalar(true), Of("Sin", x), F(0)})), ElementsAre("Sin"));
+  EXPECT_THAT(StepsOf(g.Op("SelectV2", {Scalar(false), F(0), Of("Sin", x)})), ElementsAre("Sin"));
+  EXPECT_THAT(StepsOf(g.Op("SelectV2", {Scalar(false), x, F(0)})), ElementsAre("SelectV2"));
+}
+
+TEST_F(Canonicalize, GeluByItsValues) {
+  // erfc(-x / sqrt(2)), the long way round.
+  const auto with_erfc = [&](double scale) {
+    std::string tail = Of("Erfc", Mul(Of("Abs", x), F(scale)));
+    for (int i = 0; i < 6; ++i) tail = Mul(Mul(tail, F(4)), F(0.25));
+    const auto below = g.Op("Less", {x, F(0)});
+    return Mul(Mul(F(0.5), x), g.Op("SelectV2", {below, tail, Sub(F(2), tail)}));
+  };
+  EXPECT_THAT(StepsOf(with_erfc(0.70710678)), ElementsAre("Gelu"));
+  EXPECT_THAT(StepsOf(with_erfc(0.7071)), Not(Contains("Gelu")));
+}
+
 TEST_F(Canonicalize, GeluByErfOrErfc) {
   const std::string twice = Add(F(1), Of("Erf", Div(x, F(1.4142135))));
   for (const std::string& y :

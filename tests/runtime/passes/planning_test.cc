@@ -98,6 +98,26 @@ TEST(PackHeldWeights, SaysSoInTheTypeUnlessSomethingElseReadsThem) {
   EXPECT_THAT(Steps(g, Random({2, 256}), {y}), SizeIs(1));
 }
 
+TEST(FoldVariables, GivingAVariableItsOwnValueIsNoWrite) {
+  Graph g;
+  const Attributes type = {{"dtype", DType::kFloat32}};
+  const auto v =
+      g.Op("VarHandleOp", {}, {{"dtype", DType::kFloat32}, {"shape", Attribute::Shape({2})}});
+  const auto start = g.Op("AssignVariableOp", {v, Floats({1, 2})});
+  const auto value = g.Op("ReadVariableOp", {v}, type);
+  const auto again = g.Op("AssignVariableOp", {v, value});
+  const auto y = g.Op("Mul", {g.Input("x"), value, "^" + again});
+  const auto between = g.Op("AssignVariableOp", {v, Floats({7, 7}), "^" + value});
+  const auto put_back = g.Op("AssignVariableOp", {v, value, "^" + between});
+  const Session session = g.Load();
+  session.Run({}, {}, {start});
+  const Tensor x = Ones({2});
+  EXPECT_THAT(session.Prepare({.feeds = {"x"}, .fetches = {y}}).Explain({&x, 1}),
+              Not(HasSubstr("Variable")));
+  session.Run({}, {}, {put_back});
+  EXPECT_THAT(TryRun(session, {{"x", x}}, {y}), Is(Floats({1, 2})));
+}
+
 class NarrowWeights : public ::testing::TestWithParam<DType> {
  protected:
   Tensor Narrow(const Sizes& shape) {
