@@ -7,6 +7,7 @@ runnel_library(
         "//kernels/media",
         "//kernels/text",
         "//kernels/train",
+        "//runtime/stablehlo",
     ],
     visibility = ["//visibility:public"],
     deps = [":base"],

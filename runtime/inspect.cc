@@ -1,6 +1,7 @@
 #include "runtime/inspect.h"
 
 #include <algorithm>
+#include <set>
 
 #include "kernels/state/variable.h"
 #include "runtime/import/constant.h"
@@ -55,10 +56,18 @@ absl::StatusOr<ModelInfo> Inspect(SessionState& session) {
   }
 
   Count(std::span(model.nodes).first(model.nodes.size() - model.added_nodes), info);
-  for (const auto& [name, function] : model.functions) Count(function.nodes, info);
-  for (const auto& [op, count] : info.op_counts) {
-    if (!IsSupported(model, op)) info.unsupported_ops.push_back(op);
+  std::set<std::string> unsupported;
+  for (const auto& [name, function] : model.functions) {
+    if (!function.translated) Count(function.nodes, info);
+    for (const ModelNode& node : function.nodes) {
+      if (function.translated && !IsSupported(model, node.op)) unsupported.insert(node.op);
+    }
   }
+  for (const auto& [op, count] : info.op_counts) {
+    if (!IsSupported(model, op)) unsupported.insert(op);
+  }
+  info.unsupported_ops.assign(unsupported.begin(), unsupported.end());
+  info.op_counts.insert(model.module_ops.begin(), model.module_ops.end());
   for (const auto& [name, object] : session.environment().resources.All()) {
     const auto* variable = dynamic_cast<const Variable*>(object.get());
     if (variable != nullptr) info.weight_bytes += variable->Read().value_or(Value()).bytes();

@@ -268,14 +268,14 @@ def write_one_file_checkpoints(folder: Path) -> None:
 def write_objects(folder: Path) -> None:
     """Functions with no signature, and variables that the saver misses."""
 
-    class Head(tf.Module):  # type: ignore[misc]
+    class Head(tf.Module):
         def __init__(self) -> None:
             self.weight, self.count = tf.Variable(2.0), tf.Variable(0.0)
             self.offsets = tf.constant(np.arange(200, dtype=np.float32))
             entries = tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2])
             self.table = tf.lookup.StaticHashTable(entries, -1)
 
-        @tf.function  # type: ignore[untyped-decorator]
+        @tf.function
         def predict(
             self, features: dict[str, tf.Tensor], *, training: bool = False
         ) -> dict[str, tf.Tensor]:

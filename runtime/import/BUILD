@@ -21,6 +21,7 @@ runnel_library(
     name = "model",
     srcs = ["constant.cc"],
     hdrs = [
+        "call_module.h",
         "constant.h",
         "model.h",
     ],

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/limits.h"
 #include "formats/tensor_decoder.h"
+#include "runtime/import/call_module.h"
 #include "runtime/import/constant.h"
 
 namespace runnel::internal {
@@ -204,6 +205,24 @@ class GraphImporter {
   TensorDecoder tensors_;
 };
 
+void TranslateModules(Model& model) {
+  std::vector<ModelNode*> calls;
+  const auto find = [&](std::vector<ModelNode>& nodes) {
+    for (ModelNode& node : nodes) {
+      if (node.op == "XlaCallModule") calls.push_back(&node);
+    }
+  };
+  find(model.nodes);
+  for (auto& [name, function] : model.functions) find(function.nodes);
+  if (&TranslateCallModules != nullptr) {
+    TranslateCallModules(calls, model);
+    return;
+  }
+  for (ModelNode* const call : calls)
+    call->attrs.Set(
+        "f", Broken(Unsupported("this build leaves StableHLO out; link //runtime/stablehlo")));
+}
+
 }  // namespace
 
 absl::StatusOr<Model> ImportGraphDef(proto::GraphDef& graph) {
@@ -223,6 +242,7 @@ absl::StatusOr<Model> ImportGraphDef(proto::GraphDef& graph) {
     if (!function.ok()) return Within(function.status(), "function \"", name, "\"");
     model.functions.emplace(name, *std::move(function));
   }
+  TranslateModules(model);
   return model;
 }
 

@@ -34,6 +34,7 @@ struct ModelFunction {
   std::vector<std::string> results;  // For each result name, the tensor of the body that it is.
   std::vector<std::string> effects;  // The nodes that must run (control_ret).
   std::vector<ModelNode> nodes;
+  bool translated = false;  // From a StableHLO module, so its nodes are not the file's.
 };
 
 // A Run that loading makes before the model is used: restoring variables, filling tables.
@@ -57,6 +58,8 @@ struct Model {
   std::map<std::string, ModelFunction, std::less<>> functions;
 
   std::map<std::string, std::shared_ptr<const Op>, std::less<>> custom_ops;  // The host's.
+
+  std::map<std::string, int> module_ops;  // How many of each its StableHLO modules have.
 
   // Only a SavedModel or a MetaGraph has the rest.
   std::vector<Signature> signatures;  // Sorted by name, without TensorFlow's internal ones.

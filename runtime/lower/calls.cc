@@ -62,6 +62,8 @@ std::vector<Port> PassEachOnce(std::span<const Wire> arguments,
 absl::StatusOr<std::vector<Emitter::Callee>> Emitter::Callees(const Node& origin,
                                                               std::string_view attr) {
   const Attr* functions = origin.attrs.Find(attr);
+  if (functions != nullptr && functions->kind == Attr::Kind::kBroken)
+    return AtOrigin(Invalid(functions->strings[0]), origin);
   if (functions == nullptr || functions->kind != Attr::Kind::kFunction ||
       functions->strings.empty()) {
     return AtOrigin(Invalid("attribute \"", attr, "\" must name a function"), origin);

@@ -38,6 +38,7 @@ constexpr StructuralOp kOps[] = {
     {"StopGradient", NodeRole::kPass, 1},
     {"Switch", NodeRole::kSwitch, 2},
     {"While", NodeRole::kWhile},
+    {"XlaCallModule", NodeRole::kCall},
 };
 static_assert(std::ranges::is_sorted(kOps, {}, &StructuralOp::name));
 

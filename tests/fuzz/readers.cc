@@ -10,6 +10,7 @@
 #include "google/protobuf/text_format.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/graph.pb.h"
+#include "runtime/import/graph_def.h"
 #include "runtime/import/meta_graph.h"
 #include "tensor_io/csv.h"
 #include "tensor_io/json.h"
@@ -18,6 +19,7 @@
 #include "tensor_io/unicode.h"
 #include "tests/fixtures/scratch.h"
 #include "tests/fuzz/targets.h"
+#include "tests/oracle/cases.h"
 
 namespace runnel::testing {
 namespace {
@@ -216,6 +218,27 @@ void ReadObjectGraph(std::string_view bytes) {
     internal::ImportSavedModel(saved, kObjects, {}).IgnoreError();
 }
 
+Seeds Modules() {
+  Seeds seeds;
+  for (const OracleCase& c : ReadOracleCases()) {
+    proto::GraphDef graph;
+    if (c.op == "XlaCallModule" && graph.ParseFromString(c.graph))
+      seeds.push_back(graph.node().rbegin()->attr(0).value().s());
+  }
+  return seeds;
+}
+
+// The graph target goes on to run such modules.
+void ReadModule(std::string_view bytes) {
+  proto::GraphDef graph;
+  proto::NodeDef& node = *graph.add_node();
+  node.set_op("XlaCallModule");
+  proto::AttrEntry& attr = *node.add_attr();
+  attr.set_key("module");
+  attr.mutable_value()->set_s(bytes);
+  internal::ImportGraphDef(graph).IgnoreError();
+}
+
 void Feed(const Session& session, std::string_view bytes) {
   session.Run({{"x", Scalar(std::string(bytes))}});
 }
@@ -269,6 +292,7 @@ std::map<std::string, FuzzTarget> ReaderTargets() {
           {"npy", {Arrays, ReadArray}},
           {"objects", {ObjectGraphs, ReadObjectGraph}},
           {"one_file", {OneFileCheckpoints, ReadOneFileCheckpoint}},
+          {"stablehlo", {Modules, ReadModule}},
           {"wav", {Sounds, ReadSound}}};
 }
 

@@ -21,6 +21,13 @@ runnel_test(
     ],
 )
 
+runnel_test(
+    name = "stablehlo_test",
+    srcs = ["stablehlo_test.cc"],
+    tags = ["asan"],
+    deps = ["//tests/oracle:cases"],
+)
+
 # These count allocations, fork and cap the address space, none of which a sanitizer allows.
 runnel_test(
     name = "process_test",

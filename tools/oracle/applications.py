@@ -1,7 +1,7 @@
 """Checks Runnel against TensorFlow on each family of keras.applications: applications.py RUNNEL
 
 Each model gets random weights, with batch-norm statistics taken from data so that activations keep
-a trained net's scale, and is exported as a SavedModel.
+a trained net's scale, and is exported as a SavedModel. KERAS_BACKEND=jax checks that back end.
 """
 
 import subprocess
@@ -41,7 +41,7 @@ def error_of(runnel: str, family: str) -> float:
             layer.momentum = 0.0
     x = np.random.default_rng(0).uniform(0, 255, [8, SIDE, SIDE, 3]).astype(np.float32)
     model(x, training=True)
-    expected = model(x[:2]).numpy()
+    expected = np.asarray(model(x[:2]))
     with tempfile.TemporaryDirectory() as folder:
         model.export(f"{folder}/model", verbose=False)
         np.save(f"{folder}/x.npy", x[:2])
