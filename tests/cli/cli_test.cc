@@ -49,6 +49,23 @@ TEST(RunCommand, InitializesAndThenSteps) {
             "count: int32[] 13\n");
 }
 
+TEST(RunCommand, GivesInitNodesTheFeeds) {
+  Graph g;
+  g.Node("v", "VariableV2", {}, {{"dtype", DType::kInt32}, {"shape", Attribute::Shape({})}});
+  g.Node("init", "Assign", {"v", g.Input("start", DType::kInt32, Sizes{})});
+  EXPECT_EQ(Runnel("run" + Saved(g) + "--init init --feed start=7 --fetch v"), "v: int32[] 7\n");
+}
+
+TEST(InspectCommand, ListsAModelThatDoesNotLoadAndThenFails) {
+  std::filesystem::remove_all(ScratchCopy("model", "tests/fixtures/objects/keras") / "variables");
+  const std::string listing = ScratchPath("listing");
+  EXPECT_THAT(Shell("(./runnel inspect " + ScratchPath("model").string() + " >" + listing + ")", 1),
+              HasSubstr("is missing"));
+  EXPECT_THAT(Contents(listing),
+              ::testing::AllOf(HasSubstr("signature serving_default"),
+                               HasSubstr("does not run: the model has variables")));
+}
+
 TEST(RunCommand, FeedsEachArrayOfAnArchive) {
   Graph g;
   g.Node("y", "Sub", {g.Input("a"), g.Input("b")});
