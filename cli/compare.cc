@@ -182,6 +182,7 @@ std::string Json(const std::vector<Contender>& contenders, const std::vector<std
   std::vector<std::string> entries;
   for (const Contender& contender : contenders) {
     std::vector<std::string> outputs;
+    outputs.reserve(names.size());
     for (size_t i = 0; i < names.size(); ++i) {
       outputs.push_back(absl::StrFormat(R"({"name": %s, "error": %s, "agreement": %s})",
                                         io::JsonString(names[i]),

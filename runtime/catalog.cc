@@ -43,6 +43,7 @@ bool LooksLikeOutput(const Model& model, const ModelNode& node) {
 std::string NamesOf(const Model& model) {
   constexpr size_t kMaxFunctions = 8;
   std::vector<std::string_view> names;
+  names.reserve(model.signatures.size() + kMaxFunctions + 1);
   for (const Signature& signature : model.signatures) names.push_back(signature.name);
   for (size_t i = 0; i < std::min(model.callables.size(), kMaxFunctions + 1); ++i)
     names.push_back(i < kMaxFunctions ? std::string_view(model.callables[i].name) : "...");

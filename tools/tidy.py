@@ -82,7 +82,9 @@ class Unit:
     def precompile(self, folder: Path) -> None:
         header = ["-fpch-instantiate-templates", *self.prelude, "-xc++-header", os.devnull]
         output = ["-o", str(folder / self.precompiled_name())]
-        subprocess.run(["clang++-22", *self.flags, *header, *output], cwd=ROOT, check=True)
+        # Generated headers have reserved names, which clang-tidy's own filter would hide.
+        quiet = "-Wno-reserved-identifier"
+        subprocess.run(["clang++-22", *self.flags, quiet, *header, *output], cwd=ROOT, check=True)
 
     def check(self, folder: Path, cache: Path) -> bool:
         command = ["clang-tidy", "--quiet", self.source, "--", *self.flags]

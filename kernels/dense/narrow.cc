@@ -36,7 +36,7 @@ absl::StatusOr<Value> PackNarrow(const PackSource& source, const NarrowPanels& p
                                  Allocator* allocator, const Threads& threads) {
   const auto [element, depth, columns, width] = panels;
   const NarrowKernel& kernel = NarrowKernelFor(element);
-  ASSIGN_OR_RETURN(const Value packed, Value::Allocate(element, panels.StoredShape(), allocator));
+  ASSIGN_OR_RETURN(Value packed, Value::Allocate(element, panels.StoredShape(), allocator));
   const int64_t count = CeilDiv(columns, width);
   const int64_t lanes = threads.pool().threads();
   ASSIGN_OR_RETURN(const Value floats,

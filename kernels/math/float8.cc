@@ -36,7 +36,8 @@ constexpr std::array<float, 256> kNumbers = [] {
     const int scale = std::max(exponent, 1) - kFormat.bias - kFormat.fraction_bits;
     float number = static_cast<float>(significand * PowerOfTwo(scale));
     if (code > kFormat.largest) {
-      number = code == kFormat.largest + 1 && code != kFormat.nan
+      constexpr bool kHasInfinity = kFormat.largest + 1 != kFormat.nan;
+      number = kHasInfinity && code == kFormat.largest + 1
                    ? std::numeric_limits<float>::infinity()
                    : std::numeric_limits<float>::quiet_NaN();
     }

@@ -74,7 +74,7 @@ void Multiply(const Call& call, const Product& p, int64_t zero_a, int64_t zero_b
 
 template <class ReadRow>
 absl::StatusOr<Kernel> Prepare(OpBuilder& op, const Shape& shape, const Product& p,
-                               ReadRow read_row) {
+                               const ReadRow& read_row) {
   RETURN_IF_ERROR(ExpectRanges(op, {2, 4}));
   RETURN_IF_ERROR(CheckShape(DType::kQint32, shape));
   OutputWithRange(op, shape);

@@ -52,9 +52,8 @@ Operands MapOp(const Step& s, std::string_view op, const Attrs& attrs = {}) {
 // A string as a template's argument.
 template <size_t kSize>
 struct Name {
-  constexpr Name(const char (&literal)[kSize]) {
-    std::copy_n(literal, kSize, text);
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr Name(const char (&literal)[kSize]) { std::copy_n(literal, kSize, text); }
   char text[kSize] = {};
 };
 

@@ -95,6 +95,7 @@ class Product {
     }
     subject_.kernel->convert({starts.data(), runs.data(), run_count_, run_length_}, a_);
     std::vector<float> converted;
+    converted.reserve(a.size());
     for (int64_t i = 0; i < rows_ * depth(); ++i) converted.push_back(A(i / depth(), i % depth()));
     return converted;
   }
