@@ -42,6 +42,7 @@ runnel_test(
         "//tests/kernels/state:sources",
         "//tests/runtime:sources",
         "//tests/runtime/exec:sources",
+        "//tests/runtime/import:sources",
     ],
     deps = [
         ":cases",

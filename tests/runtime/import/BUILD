@@ -10,3 +10,9 @@ runnel_test(
         "//tests/harness",
     ],
 )
+
+filegroup(
+    name = "sources",
+    srcs = glob(["*_test.cc"]),
+    visibility = ["//tests/oracle:__pkg__"],
+)
