@@ -4,6 +4,7 @@ load("//tools:rules.bzl", "runnel_binary", "runnel_library")
 runnel_library(
     name = "library",
     implementation_deps = [
+        "//kernels/codec",
         "//kernels/media",
         "//kernels/text",
         "//kernels/train",
@@ -13,7 +14,7 @@ runnel_library(
     deps = [":base"],
 )
 
-# The same without those three families of ops, any of which a program may add.
+# The same without those families of ops, any of which a program may add.
 runnel_library(
     name = "base",
     implementation_deps = ["//runtime"],
@@ -58,10 +59,11 @@ genrule(
     ],
     outs = ["runnel.tar.gz"],
     cmd = "$(execpath //package:assemble.sh) $@ $(execpath @runnel_patchelf//:bin/patchelf)" +
-          " $(execpath @runnel_deps//:bin/protoc) $(SRCS)",
+          " $(execpath @runnel_deps//:bin/protoc) $(execpath @runnel_codec//:include/gif_lib.h) $(SRCS)",
     tags = ["manual"],
     tools = [
         "//package:assemble.sh",
+        "@runnel_codec//:include/gif_lib.h",
         "@runnel_deps//:bin/protoc",
         "@runnel_patchelf//:bin/patchelf",
     ],

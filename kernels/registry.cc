@@ -14,8 +14,9 @@ class Registry {
  public:
   Registry() {
     for (const auto family :
-         {ArrayFamily, DenseFamily, ExecutorFamily, ListFamily, MathFamily, MediaFamily, NnFamily,
-          RandomFamily, StateFamily, TextFamily, TrainFamily}) {
+         {ArrayFamily, CodecFamily, DenseFamily, ExecutorFamily, ImageFamily, LinalgFamily,
+          ListFamily, MathFamily, MediaFamily, NnFamily, RandomFamily, SequenceFamily, SparseFamily,
+          StateFamily, StatisticsFamily, TextFamily, TrainFamily}) {
       if (family == nullptr) continue;
       for (const OpTable table : family()) {
         for (const OpDef& def : table) by_name_[def.name] = &entries_.emplace_back(&def);

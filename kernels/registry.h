@@ -40,7 +40,13 @@ std::vector<OpTable> StateFamily();
 [[gnu::weak]] std::vector<OpTable> ExecutorFamily();
 
 // A program may leave these out, and then they are null.
+[[gnu::weak]] std::vector<OpTable> CodecFamily();
+[[gnu::weak]] std::vector<OpTable> ImageFamily();
+[[gnu::weak]] std::vector<OpTable> LinalgFamily();
 [[gnu::weak]] std::vector<OpTable> MediaFamily();
+[[gnu::weak]] std::vector<OpTable> SequenceFamily();
+[[gnu::weak]] std::vector<OpTable> SparseFamily();
+[[gnu::weak]] std::vector<OpTable> StatisticsFamily();
 [[gnu::weak]] std::vector<OpTable> TextFamily();
 [[gnu::weak]] std::vector<OpTable> TrainFamily();
 

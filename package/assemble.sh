@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Lays out the package and archives it: assemble.sh ARCHIVE PATCHELF PROTOC FILE...
+# Lays out the package and archives it: assemble.sh ARCHIVE PATCHELF PROTOC GIF_H FILE...
 #
-# PROTOC only locates the dependencies' prefix. Each FILE goes where its name says.
+# PROTOC and GIF_H only locate the prefixes of the dependencies and of the image codecs. Each FILE
+# goes where its name says.
 set -euo pipefail
 
 archive=$PWD/$1
 patchelf=$PWD/$2
 prefix=$(dirname "$(dirname "$(readlink -f "$3")")")
+codecs=$(dirname "$(dirname "$(readlink -f "$4")")")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 root=$scratch/package
@@ -24,7 +26,7 @@ forget_version() {
   done
 }
 
-for file in "${@:4}"; do
+for file in "${@:5}"; do
   case $file in
   */runnel) put "$file" bin 755 && version=$("$file" --version | cut -d' ' -f2) ;;
   */libtensorflow.so.2) put "$file" lib/compat 755 ;;
@@ -50,6 +52,9 @@ cp -L "$prefix"/lib/libg{test,mock,mock_main}.so.*.*.* lib/googletest
 ldd "${ours[@]}" | awk -v prefix="$prefix/" 'index($3, prefix) == 1 { print $1 }' | sort -u |
   grep -Ev '^lib(stdc\+\+|gcc_s|gtest|gmock)\.' >"$scratch/private"
 while read -r name; do cp -L "$prefix/lib/$name" "lib/runnel/librunnel_${name#lib}"; done <"$scratch/private"
+gif=$(readelf -d bin/runnel | grep -o 'libgif[.a-z0-9]*')
+cp -L "$codecs/lib/$gif" "lib/runnel/librunnel_${gif#lib}"
+echo "$gif" >>"$scratch/private"
 chmod -R u+w .
 strip --strip-unneeded "${ours[@]}" lib/runnel/* lib/googletest/*
 
@@ -58,6 +63,7 @@ strip --strip-unneeded "${ours[@]}" lib/runnel/* lib/googletest/*
 # GCC 12's becomes the std::terminate() that it stands for.
 nm -D --defined-only --without-symbol-versions lib/runnel/* |
   awk '$3 ~ /dnnl|3re2|6snappy/ { print $3, "runnel_" $3 }' | sort -u >"$scratch/symbols"
+nm -D --defined-only lib/runnel/librunnel_gif* | awk '$3 !~ /^_(init|fini)$/ { print $3, "runnel_" $3 }' >>"$scratch/symbols"
 echo __cxa_call_terminate _ZSt9terminatev >>"$scratch/symbols"
 renames=()
 while read -r name; do renames+=(--replace-needed "$name" "librunnel_${name#lib}"); done <"$scratch/private"
@@ -66,7 +72,7 @@ for file in "${ours[@]}" lib/runnel/* lib/googletest/*; do
     "$patchelf" --clear-symbol-version __cxa_call_terminate "$file"
     forget_version "$file" CXXABI_1.3.15 CXXABI_1.3
   fi
-  if nm -D "$file" | grep -E 'dnnl|3re2|6snappy|__cxa_call_terminate' >/dev/null; then
+  if nm -D "$file" | grep -E 'dnnl|3re2|6snappy|DGif|__cxa_call_terminate' >/dev/null; then
     "$patchelf" --rename-dynamic-symbols "$scratch/symbols" "$file"
   fi
   lib=\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" lib)
@@ -77,5 +83,7 @@ done
 notices=(cli11 eigen gtest libabseil libprotobuf-static libzlib nlohmann_json re2 snappy)
 ! grep -q dnnl "$scratch/private" || notices+=(onednn)
 for name in "${notices[@]}"; do cp -r "$prefix/licenses/$name" share/licenses; done
+cp -r "$codecs"/licenses/{giflib,libjpeg-turbo,libpng} share/licenses
+echo "This software is based in part on the work of the Independent JPEG Group." >share/licenses/libjpeg-turbo/NOTICE
 
 tar --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -cf - -- * | gzip -n >"$archive"

@@ -12,8 +12,11 @@ constexpr int64_t kMaxExtent = 1 << 20;
 
 // Where the dimensions are, by the attribute "data_format".
 struct Format {
-  explicit Format(const Inference& op, int64_t dimensions)
-      : rank(dimensions), channels_first(op.attr("data_format").AsString().starts_with("NC")) {}
+  explicit Format(Inference& op, int64_t dimensions)
+      : rank(dimensions), channels_first(op.attr("data_format").AsString().starts_with("NC")) {
+    constexpr std::string_view kKnown[] = {"NHWC", "NDHWC", "NCHW", "NCDHW"};
+    if (std::ranges::count(kKnown, op.attr("data_format").AsString()) == 0) op.Fail();
+  }
 
   int64_t channels() const { return channels_first ? 1 : rank - 1; }
   int64_t spatial(int64_t i) const { return i + (channels_first ? 2 : 1); }
@@ -95,11 +98,22 @@ Sizes Resized(Inference& op, const Size& batch, int given) {
 }
 
 void Resize(Inference& op) { op.Output(0, Resized(op, op.Ranked(0, 4)[0], 1)); }
+void Warp(Inference& op) { op.Output(0, Resized(op, op.Ranked(0, 4)[0], 2)); }
 void CropAndResize(Inference& op) {
   op.Output(
       0, Resized(op, op.sizes(1) && !op.sizes(1)->empty() ? op.sizes(1)->front() : Size::Unknown(),
                  3));
 }
+
+void Decode(Inference& op) {
+  if (op.Is("DecodeImage") && op.attr("expand_animations").AsBool()) return;  // A GIF has rank 4.
+  const int64_t channels = op.attr("channels").AsInt();
+  op.Output(0, Join(Unknowns(2), {channels > 0 && channels <= 4 ? channels : Size::Unknown()}));
+}
+
+void DecodeFrames(Inference& op) { op.Output(0, Join(Unknowns(3), {3})); }
+
+void KeepShape(Inference& op) { op.Output(0, op.sizes(0)); }
 
 void MoveDepth(Inference& op) {
   const Format format(op, 4);
@@ -126,7 +140,11 @@ constexpr Rule kRules[] = {
     {"Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput", Deconvolve},
     {"BiasAdd BiasAddV1", PerChannel<1>},
     {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", PerChannel<2>},
-    {"ResizeBicubic ResizeBilinear ResizeNearestNeighbor", Resize},
+    {"ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor ScaleAndTranslate", Resize},
+    {"ImageProjectiveTransformV2 ImageProjectiveTransformV3", Warp},
+    {"DecodeAndCropJpeg DecodeBmp DecodeImage DecodeJpeg DecodePng", Decode},
+    {"DecodeGif", DecodeFrames},
+    {"AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV", KeepShape},
     {"CropAndResize", CropAndResize},
     {"DepthToSpace SpaceToDepth", MoveDepth},
     {"BatchToSpaceND SpaceToBatchND", MoveBatch},

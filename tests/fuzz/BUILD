@@ -18,6 +18,7 @@ runnel_library(
     testonly = True,
     srcs = [
         "graph.cc",
+        "image.cc",
         "main.cc",
         "readers.cc",
         "targets.h",
@@ -31,6 +32,7 @@ runnel_library(
         "//tensor_io",
         "//tests/fixtures",
         "//tests/oracle:cases",
+        "@runnel_deps//:zlib",
     ],
     alwayslink = True,
 )

@@ -24,6 +24,7 @@ const runnel::Runtime& runnel::testing::FuzzRuntime() {
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   auto targets = runnel::testing::ReaderTargets();
   targets["graph"] = runnel::testing::GraphTarget();
+  targets["image"] = runnel::testing::ImageTarget();
   const char* const name = std::getenv("RUNNEL_FUZZ");
   if (name == nullptr || !targets.contains(name)) {
     for (const auto& [known, unused] : targets) std::cerr << "RUNNEL_FUZZ=" << known << '\n';

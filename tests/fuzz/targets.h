@@ -20,6 +20,7 @@ struct FuzzTarget {
 
 std::map<std::string, FuzzTarget> ReaderTargets();
 FuzzTarget GraphTarget();
+FuzzTarget ImageTarget();
 
 // With little memory, so that a large request is a quick error.
 const Runtime& FuzzRuntime();
