@@ -5,6 +5,7 @@ runnel_library(
     name = "library",
     implementation_deps = [
         "//kernels/codec",
+        "//kernels/image",
         "//kernels/media",
         "//kernels/text",
         "//kernels/train",
