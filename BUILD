@@ -6,6 +6,7 @@ runnel_library(
     implementation_deps = [
         "//kernels/codec",
         "//kernels/image",
+        "//kernels/linalg",
         "//kernels/media",
         "//kernels/text",
         "//kernels/train",
