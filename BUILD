@@ -8,6 +8,7 @@ runnel_library(
         "//kernels/image",
         "//kernels/linalg",
         "//kernels/media",
+        "//kernels/sequence",
         "//kernels/text",
         "//kernels/train",
         "//runtime/stablehlo",
