@@ -9,6 +9,7 @@ runnel_library(
         "//kernels/linalg",
         "//kernels/media",
         "//kernels/sequence",
+        "//kernels/sparse",
         "//kernels/text",
         "//kernels/train",
         "//runtime/stablehlo",
