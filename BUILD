@@ -10,6 +10,7 @@ runnel_library(
         "//kernels/media",
         "//kernels/sequence",
         "//kernels/sparse",
+        "//kernels/statistics",
         "//kernels/text",
         "//kernels/train",
         "//runtime/stablehlo",

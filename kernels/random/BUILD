@@ -5,7 +5,10 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     precompiled = "kernels",
-    visibility = ["//kernels:__pkg__"],
+    visibility = [
+        "//kernels:__pkg__",
+        "//kernels/statistics:__pkg__",
+    ],
     deps = [
         "//kernels:environment",
         "//kernels/state",

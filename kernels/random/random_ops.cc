@@ -2,125 +2,18 @@
 // draws as there.
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <cmath>
-#include <numbers>
 #include <numeric>
-#include <random>
 
-#include "kernels/environment.h"
-#include "kernels/random/philox.h"
+#include "kernels/random/numbers.h"
+#include "kernels/random/source.h"
 #include "kernels/state/resource.h"
 #include "kernels/state/variable.h"
 
 namespace runnel::internal {
 namespace {
 
-// ---- Where the words come from
-
-// Set aside for each number drawn, so that rejection sampling stays clear of the next one's words.
-constexpr uint64_t kBlocksPerDraw = 256;
-
-constexpr int32_t kPhiloxAlgorithm = 1;
-constexpr int32_t kAutomaticAlgorithm = 3;
-
-// A stateful node's place in its sequence, which lasts as long as the Session.
-struct Stream final : Object {
-  uint64_t key = 0;
-  uint64_t counter_high = 0;
-  std::atomic<uint64_t> position = 0;
-};
-
-// Gives a call its generator. A stateful node's next call starts `blocks` further on, so each op
-// sets aside exactly as many as it does in TensorFlow.
-using Source = std::function<absl::StatusOr<Philox>(const Call&, uint64_t blocks)>;
-
-enum class Seeding {
-  kStateful,  // From attributes, or from the system if they are 0.
-  kSeed,      // From one input with two integers.
-  kKey,       // From three inputs: a key, a counter and an algorithm.
-};
-
-Source StatefulSource(OpBuilder& op) {
-  const Handle handle =
-      op.environment().resources.FindOrMake(absl::StrCat("random:", op.node_name()), [&] {
-        auto stream = std::make_shared<Stream>();
-        stream->key = op.Int("seed");
-        stream->counter_high = op.Int("seed2");
-        if (stream->key == 0 && stream->counter_high == 0) {
-          std::random_device device;
-          stream->key = std::uniform_int_distribution<uint64_t>()(device);
-        }
-        return stream;
-      });
-  return [stream = std::static_pointer_cast<Stream>(handle)](const Call&, uint64_t blocks) {
-    return Philox(stream->key, stream->position.fetch_add(blocks), stream->counter_high);
-  };
-}
-
-// Scrambles a seed into a key and the upper half of a counter.
-std::pair<uint64_t, uint64_t> KeyAndCounter(Indices seed) {
-  constexpr uint64_t kScramblingKey = 0x02461E293EC8F720;
-  Philox scrambler(kScramblingKey, seed[0], seed[1]);
-  const uint64_t key = scrambler.Next64();
-  return {key, scrambler.Next64()};
-}
-
-absl::Status ExpectSeed(const OpBuilder& op, int input) {
-  if (op.shape(input) == Shape{2}) return absl::OkStatus();
-  return Invalid("seed must be [2] but is ", op.shape(input));
-}
-
-absl::Status CheckAlgorithm(int32_t algorithm) {
-  if (algorithm == kPhiloxAlgorithm || algorithm == kAutomaticAlgorithm) return absl::OkStatus();
-  return Unsupported("random algorithm ", algorithm, " is not supported; use Philox");
-}
-
-// The inputs that `seeding` needs start at `first`.
-absl::StatusOr<Source> SourceOf(OpBuilder& op, Seeding seeding, int first) {
-  if (seeding == Seeding::kStateful) return StatefulSource(op);
-  if (seeding == Seeding::kSeed) {
-    RETURN_IF_ERROR(ExpectSeed(op, first));
-    return [first](const Call& call, uint64_t) {
-      const auto [key, counter] = KeyAndCounter(call.indices(first));
-      return Philox(key, 0, counter);
-    };
-  }
-  if (op.shape(first).size() != 1 || op.shape(first + 1).size() < 2) {
-    return Invalid("key and counter must be [1] and [2] but are ", op.shape(first), " and ",
-                   op.shape(first + 1));
-  }
-  RETURN_IF_ERROR(op.ExpectRank(first + 2, "alg", 0));
-  return [first](const Call& call, uint64_t) -> absl::StatusOr<Philox> {
-    RETURN_IF_ERROR(CheckAlgorithm(*call.in<int32_t>(first + 2)));
-    const uint64_t* counter = call.in<uint64_t>(first + 1);
-    return Philox(*call.in<uint64_t>(first), counter[0], counter[1]);
-  };
-}
-
 // ---- Distributions
-
-// In [0, 1): random bits as the fraction of a number in [1, 2), less one.
-template <class T>
-T Unit(Philox& words) {
-  if constexpr (std::is_same_v<T, double>) {
-    const uint64_t upper = words.Next() & 0xFFFFF;
-    return std::bit_cast<double>(uint64_t{1023} << 52 | upper << 32 | words.Next()) - 1;
-  } else {
-    constexpr int kBits = std::is_same_v<T, float> ? 23 : std::is_same_v<T, Float16> ? 10 : 7;
-    return T(static_cast<float>(words.Next() % (1U << kBits)) / (1U << kBits));
-  }
-}
-
-// Two independent standard normal numbers, by the Box-Muller transform.
-template <class T>
-auto NormalPair(Philox& words) {
-  using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
-  const Real radius = std::sqrt(-2 * std::log(std::max<Real>(Unit<Real>(words), 1e-7)));
-  const auto angle = static_cast<Real>(2 * std::numbers::pi * Unit<Real>(words));
-  return std::array<Real, 2>{radius * std::sin(angle), radius * std::cos(angle)};
-}
 
 struct Uniform {
   template <class T>

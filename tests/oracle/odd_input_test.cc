@@ -201,7 +201,8 @@ TEST_F(OddInput, NearAValidCall) {
     proto::GraphDef graph;
     ASSERT_TRUE(graph.ParseFromString(c.graph));
     const proto::NodeDef& valid = *graph.node().rbegin();
-    if (graph.node_size() != valid.input_size() + 1 || valid.input().empty())
+    if (graph.node_size() != valid.input_size() + 1 || valid.input().empty() ||
+        graph.library().function_size() > 0)
       continue;  // A script.
     const std::vector<Tensor> valid_inputs =
         Session::FromGraphDef(c.graph, {.runtime = runtime_})
