@@ -128,10 +128,25 @@ absl::StatusOr<Kernel> Unpack(OpBuilder& op) {
   return Divide(op, 0, axis, Dims(op.output_count(), 1), /*drop_axis=*/true);
 }
 
+absl::StatusOr<Kernel> ParallelConcat(OpBuilder& op) {
+  Expansion e;
+  std::vector<Expansion::Ref> inputs;
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (op.shape(i).rank() == 0 || op.shape(i)[0] != 1)
+      return Invalid("value ", i, " must have a first size of 1 but is ", op.shape(i));
+    inputs.push_back(Expansion::Input(i));
+  }
+  inputs.push_back(e.Int(0));
+  const auto joined =
+      e.Op("EnsureShape", {e.Op("ConcatV2", std::move(inputs))}, {{"shape", op.attr("shape")}});
+  return op.Expand(std::move(e), {joined});
+}
+
 constexpr OpDef kOps[] = {
     {"Concat", "concat_dim: int32, values: N * T -> output: T", Concat},
     {"ConcatV2", "values: N * T, axis: index -> output: T", ConcatV2},
     {"Pack", "values: N * T -> output: T; axis: i = 0", Pack},
+    {"ParallelConcat", "values: N * T -> output: T; shape: shape", ParallelConcat},
     {"Split", "split_dim: int32, value: T -> output: num_split * T; num_split: i", Split},
     {"SplitV",
      "value: T, size_splits: index, split_dim: int32 -> output: num_split * T; num_split: i",

@@ -87,7 +87,18 @@ absl::StatusOr<Kernel> OneHot(OpBuilder& op) {
   };
 }
 
+// Zeros, whether or not the node asks for them, so that old memory never shows.
+absl::StatusOr<Kernel> Empty(OpBuilder& op) {
+  RETURN_IF_ERROR(op.ExpectRank(0, "shape", 1));
+  ASSIGN_OR_RETURN(const Shape shape, op.ShapeOf(0));
+  op.Output(0, shape);
+  return [shape, dtype = op.output_dtype(0)](const Call& call) {
+    ZeroElements(dtype, call.out(0), shape.size());
+  };
+}
+
 constexpr OpDef kOps[] = {
+    {"Empty", "shape: int32 -> output: dtype; dtype: number|bool|string", Empty},
     {"Fill", "dims: index, value: T -> output: T", Fill},
     {"ZerosLike", "x: T -> y: T; T: number|bool|string", FillLike<false>},
     {"OnesLike", "x: T -> y: T; T: number|bool", FillLike<true>},

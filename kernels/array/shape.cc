@@ -153,6 +153,7 @@ constexpr OpDef kOps[] = {
     {"Identity", kIdentity, Identity},
     {"IdentityN", "input: T -> output: T; T: list(type)", Identity},
     {"PreventGradient", kIdentity, Identity},
+    {"DeepCopy", "x: T -> y: T", Identity},
     {"Snapshot", kIdentity, Identity},
     {"StopGradient", kIdentity, Identity},
     {"EnsureShape", "input: T -> output: T; shape: shape", EnsureShape},

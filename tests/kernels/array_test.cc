@@ -101,5 +101,17 @@ TEST(DynamicStitch, KeepsTheLastWriteAndZeroesGaps) {
       Is(Floats({1, 0, 3})));
 }
 
+TEST(Empty, NeverShowsOldMemory) {
+  EXPECT_THAT(Op("Empty", {{"dtype", DType::kFloat32}}).Run(Ints({2})), Is(Floats({0, 0})));
+}
+
+TEST(DeepCopy, GivesItsInput) { EXPECT_THAT(Op("DeepCopy").Run(Ints({1, 2})), Is(Ints({1, 2}))); }
+
+TEST(ParallelConcat, JoinsSingleRows) {
+  Op join("ParallelConcat", {{"shape", Attribute::Shape({2})}});
+  EXPECT_THAT(join.Run(Ints({1}), Ints({2})), Is(Ints({1, 2})));
+  EXPECT_THAT(join.Run(Ints({1, 2})), FailsWith(HasSubstr("first size of 1")));
+}
+
 }  // namespace
 }  // namespace runnel::testing
