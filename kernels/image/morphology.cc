@@ -55,7 +55,19 @@ absl::StatusOr<Kernel> MaxPoolWithArgmax(OpBuilder& op) {
       });
 }
 
+// In float32, but a window that meets no input gives the lowest number of the op's own type.
+Kernel DilateHalves(OpBuilder& op) {
+  const double lowest = op.dtype(0) == DType::kFloat16 ? -0x1.FFCp15 : -0x1.FEp127;
+  Expansion e;
+  const auto wide = [&](int i) { return e.Cast(Expansion::Input(i), DType::kFloat32); };
+  const auto maxima = e.Op(op.op_name(), {wide(0), wide(1)}, *op.request().attrs);
+  const auto result =
+      e.Cast(e.Op("Maximum", {maxima, e.Number(DType::kFloat32, lowest)}), op.dtype(0));
+  return op.Expand(std::move(e), {result});
+}
+
 absl::StatusOr<Kernel> Dilation(OpBuilder& op) {
+  if (op.dtype(0) == DType::kFloat16 || op.dtype(0) == DType::kBFloat16) return DilateHalves(op);
   RETURN_IF_ERROR(op.ExpectRank(0, "input", 4));
   RETURN_IF_ERROR(op.ExpectRank(1, "filter", 3));
   const Shape& filter = op.shape(1);
@@ -91,7 +103,7 @@ constexpr OpDef kOps[] = {
      MaxPoolWithArgmax, kWidenHalves | kWidenSmallIntegers},
     {"Dilation2D",
      "input: T, filter: T -> output: T; T: real, strides: list(i), rates: list(i), padding: s",
-     Dilation, kWidenHalves},
+     Dilation},
 };
 
 }  // namespace

@@ -45,19 +45,31 @@ absl::StatusOr<Kernel> Count(OpBuilder& op, const Shape& batch, RowFinder row_of
 absl::StatusOr<Kernel> RaggedBincount(OpBuilder& op) {
   RETURN_IF_ERROR(op.ExpectRank(0, "splits", 1));
   if (op.shape(0)[0] == 0) return Invalid("splits must not be empty");
-  return Count(op, {op.shape(0)[0] - 1}, [](const Call& call, int64_t i, int64_t row) -> int64_t {
-    const std::span splits(call.in<int64_t>(0), call.shape(0)[0]);
-    if (splits.front() != 0 || splits.back() != call.shape(1).size()) return -1;
-    while (i >= splits[row + 1]) ++row;
+  const RowFinder row_of = [](const Call& call, int64_t i, int64_t row) {
+    while (i >= call.in<int64_t>(0)[row + 1]) ++row;
     return row;
-  });
+  };
+  ASSIGN_OR_RETURN(const Kernel count, Count(op, {op.shape(0)[0] - 1}, row_of));
+  // With no rows there is nothing to write, so the kernel would not run to check this.
+  if (op.shape(0)[0] == 1) {
+    ASSIGN_OR_RETURN(const int64_t only, op.IntOf(0));
+    if (only != 0 || op.shape(1).size() != 0)
+      return Invalid("splits of no rows must be [0], with no values");
+  }
+  return [count, values = op.shape(1).size()](const Call& call) {
+    const std::span splits(call.in<int64_t>(0), call.shape(0)[0]);
+    if (splits.front() != 0 || splits.back() != values)
+      return Invalid("splits must run from 0 to ", values);
+    return count(call);
+  };
 }
 
 absl::StatusOr<Kernel> SparseBincount(OpBuilder& op) {
   RETURN_IF_ERROR(ExpectSparseOperand(op, 0));
-  if (op.shape(0)[1] == 1)
-    return Count(op, {}, [](const Call&, int64_t, int64_t row) { return row; });
   ASSIGN_OR_RETURN(const Shape dense, op.ShapeOf(2));
+  if (std::ranges::min(dense) < 0) return Invalid("the dense shape ", dense, " is not valid");
+  if (dense.rank() == 1)
+    return Count(op, {}, [](const Call&, int64_t, int64_t row) { return row; });
   return Count(op, {dense[0]}, [](const Call& call, int64_t i, int64_t) {
     return call.in<int64_t>(0)[i * call.shape(0)[1]];
   });

@@ -22,6 +22,9 @@ T UnlessEndless(T offset) {
   return endless ? std::numeric_limits<T>::quiet_NaN() : offset;
 }
 
+constexpr auto kDigamma = []<class T>(T x) {
+  return x == 0 ? -std::numeric_limits<T>::infinity() : eigen::digamma(x);
+};
 constexpr auto kZeta = [](auto x, auto q) { return eigen::zeta(x, UnlessEndless(q)); };
 constexpr auto kPolygamma = [](auto n, auto x) {
   return eigen::polygamma(n, n == 0 ? x : UnlessEndless(x));
@@ -97,7 +100,7 @@ constexpr OpDef kOps[] = {
     {"BesselK1e", OF_ONE(bessel_k1e)},
     {"BesselY0", OF_ONE(bessel_y0)},
     {"BesselY1", OF_ONE(bessel_y1)},
-    {"Digamma", OF_ONE(digamma)},
+    {"Digamma", kOfOne, Unary<kFloats, kDigamma>, kWidenHalves},
     {"Ndtri", OF_ONE(ndtri)},
     {"Igamma", OF_TWO(igamma)},
     {"Igammac", OF_TWO(igammac)},

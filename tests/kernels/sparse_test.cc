@@ -20,7 +20,7 @@ TEST(RaggedTensorToVariant, RefusesSplitsThatPassTheValues) {
 TEST(RaggedBincount, RefusesSplitsThatMissAValue) {
   EXPECT_THAT(
       Op("RaggedBincount").Run(Of<int64_t>({2}, {0, 1}), Ints({0, 1}), Scalar(2), Ones({0})),
-      FailsWith(HasSubstr("none of the 1 rows")));
+      FailsWith(HasSubstr("from 0 to 2")));
 }
 
 }  // namespace
