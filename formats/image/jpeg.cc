@@ -180,7 +180,7 @@ absl::StatusOr<Value> DecodeJpeg(std::string_view file, const JpegDecoding& how,
   std::vector<uint8_t> line(direct ? 0 : whole[1] * state.out_color_components);
   RETURN_IF_ERROR(reader.Run([&] { jpeg_start_decompress(&state); }));
   int64_t y = 0;
-  const absl::Status status = reader.Run([&] {
+  absl::Status status = reader.Run([&] {
     // A crop's rows start at a whole block, so they may have more on the left than was asked for.
     auto first = static_cast<JDIMENSION>(left);
     auto width = static_cast<JDIMENSION>(size[1]);

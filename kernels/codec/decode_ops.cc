@@ -31,7 +31,7 @@ absl::StatusOr<Value> DecodeFrames(std::string_view file, const Decoding& how,
                                    Allocator* allocator) {
   if (how.jpeg.channels != 0 && how.jpeg.channels != 3)
     return Invalid("a GIF image decodes to 3 channels, not ", how.jpeg.channels);
-  ASSIGN_OR_RETURN(const Value frames, DecodeGif(file, how.frames == Frames::kFirst, allocator));
+  ASSIGN_OR_RETURN(Value frames, DecodeGif(file, how.frames == Frames::kFirst, allocator));
   if (how.frames == Frames::kAll || how.frames == Frames::kAsStored) return frames;
   if (frames.shape()[0] != 1)
     return Invalid("the GIF image has ", frames.shape()[0],
