@@ -23,7 +23,7 @@ filegroup(
             "-Wl,-soname," + name,
             "-Wl,--version-script=$(location %s)" % symbols,
             "-Wl,--gc-sections",
-            "-Wl,--icf=safe",
+            "-Wl,--icf=all",
             "-Wl,-z,defs",
             # Workers and thread-local data may outlive a dlclose().
             "-Wl,-z,nodelete",

@@ -52,9 +52,10 @@ cp -L "$prefix"/lib/libg{test,mock,mock_main}.so.*.*.* lib/googletest
 ldd "${ours[@]}" | awk -v prefix="$prefix/" 'index($3, prefix) == 1 { print $1 }' | sort -u |
   grep -Ev '^lib(stdc\+\+|gcc_s|gtest|gmock)\.' >"$scratch/private"
 while read -r name; do cp -L "$prefix/lib/$name" "lib/runnel/librunnel_${name#lib}"; done <"$scratch/private"
-gif=$(readelf -d bin/runnel | grep -o 'libgif[.a-z0-9]*')
-cp -L "$codecs/lib/$gif" "lib/runnel/librunnel_${gif#lib}"
-echo "$gif" >>"$scratch/private"
+for name in $(readelf -d bin/runnel "$codecs/lib/libpng16.so" | grep -Eo 'lib(gif|jpeg|png16|z)\.so[.0-9]*' | sort -u); do
+  cp -L "$codecs/lib/$name" "lib/runnel/librunnel_${name#lib}"
+  echo "$name" >>"$scratch/private"
+done
 chmod -R u+w .
 strip --strip-unneeded "${ours[@]}" lib/runnel/* lib/googletest/*
 
@@ -63,7 +64,8 @@ strip --strip-unneeded "${ours[@]}" lib/runnel/* lib/googletest/*
 # GCC 12's becomes the std::terminate() that it stands for.
 nm -D --defined-only --without-symbol-versions lib/runnel/* |
   awk '$3 ~ /dnnl|3re2|6snappy/ { print $3, "runnel_" $3 }' | sort -u >"$scratch/symbols"
-nm -D --defined-only lib/runnel/librunnel_gif* | awk '$3 !~ /^_(init|fini)$/ { print $3, "runnel_" $3 }' >>"$scratch/symbols"
+nm -D --defined-only --without-symbol-versions lib/runnel/librunnel_{gif,jpeg,png,z.}* |
+  awk 'NF == 3 && $2 != "A" && $3 !~ /^_(init|fini)$/ { print $3, "runnel_" $3 }' >>"$scratch/symbols"
 echo __cxa_call_terminate _ZSt9terminatev >>"$scratch/symbols"
 renames=()
 while read -r name; do renames+=(--replace-needed "$name" "librunnel_${name#lib}"); done <"$scratch/private"
@@ -72,7 +74,7 @@ for file in "${ours[@]}" lib/runnel/* lib/googletest/*; do
     "$patchelf" --clear-symbol-version __cxa_call_terminate "$file"
     forget_version "$file" CXXABI_1.3.15 CXXABI_1.3
   fi
-  if nm -D "$file" | grep -E 'dnnl|3re2|6snappy|DGif|__cxa_call_terminate' >/dev/null; then
+  if nm -D "$file" | grep -E 'dnnl|3re2|6snappy|DGif|jpeg_|png_|zlibVersion|__cxa_call_terminate' >/dev/null; then
     "$patchelf" --rename-dynamic-symbols "$scratch/symbols" "$file"
   fi
   lib=\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" lib)
