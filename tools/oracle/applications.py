@@ -10,6 +10,7 @@ import tempfile
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 FAMILIES = [
     "ConvNeXtTiny",
@@ -41,9 +42,10 @@ def error_of(runnel: str, family: str) -> float:
             layer.momentum = 0.0
     x = np.random.default_rng(0).uniform(0, 255, [8, SIDE, SIDE, 3]).astype(np.float32)
     model(x, training=True)
-    expected = np.asarray(model(x[:2]))
     with tempfile.TemporaryDirectory() as folder:
         model.export(f"{folder}/model", verbose=False)
+        loaded = tf.saved_model.load(f"{folder}/model")
+        (expected,) = loaded.signatures["serving_default"](tf.constant(x[:2])).values()
         np.save(f"{folder}/x.npy", x[:2])
         words = ["run", f"{folder}/model", f"--feed={folder}/x.npy", f"--fetch={folder}/y.npy"]
         if subprocess.run([runnel, *words]).returncode != 0:
