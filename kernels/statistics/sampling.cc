@@ -69,7 +69,8 @@ double Poisson(double rate, Philox& words) {
   if (rate < kLargeRate) {
     const double least = std::exp(-rate);
     int count = 0;
-    for (double product = supply.Uniform(); product > least; product *= supply.Uniform()) ++count;
+    double product = 1;
+    while ((product *= supply.Uniform()) > least) ++count;
     return count;
   }
   const double b = 0.931 + 2.53 * std::sqrt(rate);
