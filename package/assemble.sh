@@ -52,7 +52,8 @@ cp -L "$prefix"/lib/libg{test,mock,mock_main}.so.*.*.* lib/googletest
 ldd "${ours[@]}" | awk -v prefix="$prefix/" 'index($3, prefix) == 1 { print $1 }' | sort -u |
   grep -Ev '^lib(stdc\+\+|gcc_s|gtest|gmock)\.' >"$scratch/private"
 while read -r name; do cp -L "$prefix/lib/$name" "lib/runnel/librunnel_${name#lib}"; done <"$scratch/private"
-for name in $(readelf -d bin/runnel "$codecs/lib/libpng16.so" | grep -Eo 'lib(gif|jpeg|png16|z)\.so[.0-9]*' | sort -u); do
+for name in $(readelf -d bin/runnel "$codecs/lib/libpng16.so" | grep NEEDED |
+  grep -Eo 'lib(gif|jpeg|png16|z)\.so[.0-9]*' | sort -u); do
   cp -L "$codecs/lib/$name" "lib/runnel/librunnel_${name#lib}"
   echo "$name" >>"$scratch/private"
 done
