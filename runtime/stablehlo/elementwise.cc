@@ -11,9 +11,16 @@ namespace {
 bool IsComplex(DType dtype) { return dtype == DType::kComplex64 || dtype == DType::kComplex128; }
 
 DType IntegerLike(DType dtype, bool is_signed) {
-  constexpr DType kSigned[] = {DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64};
-  constexpr DType kUnsigned[] = {DType::kUint8, DType::kUint16, DType::kUint32, DType::kUint64};
-  return (is_signed ? kSigned : kUnsigned)[std::countr_zero(SizeOf(dtype)) % 4];
+  switch (SizeOf(dtype)) {
+    case 1:
+      return is_signed ? DType::kInt8 : DType::kUint8;
+    case 2:
+      return is_signed ? DType::kInt16 : DType::kUint16;
+    case 4:
+      return is_signed ? DType::kInt32 : DType::kUint32;
+    default:
+      return is_signed ? DType::kInt64 : DType::kUint64;
+  }
 }
 
 bool IsInteger(DType dtype) {
