@@ -16,10 +16,17 @@ from pathlib import Path
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 import keras
-import tensorflow as tf
-from case import Case, home, write_case
-from keras_models import MODELS, Call, calibrate, milliseconds, tensorflow_call
-from shim import LIBRARY, Model, TensorList, open_library
+from case import Case, home
+from keras_models import (
+    MODELS,
+    Call,
+    calibrate,
+    export_case,
+    milliseconds,
+    tensorflow_call,
+    timing_parser,
+)
+from shim import Model, TensorList, open_library
 from tables import print_head, print_row
 
 
@@ -32,10 +39,7 @@ def export(name: str) -> None:
     keras.utils.set_random_seed(0)
     model, x = MODELS[name]()
     calibrate(model, x)
-    spec = tf.TensorSpec([None, *x.shape[1:]], x.dtype, "x")
-    model.export(folder / "model", input_signature=[spec], verbose=False)
-    y = tensorflow_call(folder / "model", x)()
-    write_case(folder, [({"x": x}, {"output_0": y})], model="model")
+    export_case(model, x, folder)
 
 
 def exported(name: str, backend: str) -> Case:
@@ -79,12 +83,7 @@ def compare(name: str, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(MODELS), help=", ".join(MODELS))
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--seconds", type=float, default=0.1, help="of a turn, at the least")
-    parser.add_argument("--library", type=Path, default=LIBRARY, help="the libshim.so to measure")
+    parser = timing_parser(__doc__, rounds=10)
     parser.add_argument("--export", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.export:

@@ -1,5 +1,6 @@
 """Keras models with seeded weights, on whichever back end is set, and timing their exports."""
 
+import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from case import Array
+from case import Array, write_case
 from keras import layers
+from shim import LIBRARY
 
 Call = Callable[[], Any]
 Example = tuple[keras.Model, Array]
@@ -83,3 +85,21 @@ def milliseconds(call: Call, seconds: float) -> float:
         call()
         runs += 1
     return 1000 * (time.perf_counter() - start) / runs
+
+
+def export_case(model: keras.Model, x: Array, folder: Path) -> None:
+    """With an unknown batch, and TensorFlow's answer to `x`."""
+    spec = tf.TensorSpec([None, *x.shape[1:]], x.dtype, "x")
+    model.export(folder / "model", input_signature=[spec], verbose=False)
+    y = tensorflow_call(folder / "model", x)()
+    write_case(folder, [({"x": x}, {"output_0": y})], model="model")
+
+
+def timing_parser(description: str, rounds: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("models", nargs="*", default=list(MODELS), help=", ".join(MODELS))
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--seconds", type=float, default=0.1, help="of a turn, at the least")
+    parser.add_argument("--library", type=Path, default=LIBRARY, help="the libshim.so to measure")
+    return parser

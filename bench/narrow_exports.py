@@ -8,16 +8,23 @@ difference from TensorFlow's output for the float32 twin, over that output's nor
 import argparse
 import os
 import statistics
-from pathlib import Path
 
 os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", KERAS_BACKEND="tensorflow")
 
 import keras
 import numpy as np
 import tensorflow as tf
-from case import Array, Case, home, write_case
-from keras_models import MODELS, Call, calibrate, milliseconds, tensorflow_call
-from shim import LIBRARY, Model, TensorList, open_library
+from case import Array, Case, home
+from keras_models import (
+    MODELS,
+    Call,
+    calibrate,
+    export_case,
+    milliseconds,
+    tensorflow_call,
+    timing_parser,
+)
+from shim import Model, TensorList, open_library
 from tables import print_head, print_row
 
 TWIN = "float32"
@@ -43,10 +50,7 @@ def exports(name: str) -> dict[str, Case]:
             model.set_weights(weights)
             if form == "int8":
                 model.quantize("int8")
-            spec = tf.TensorSpec([None, *x.shape[1:]], x.dtype, "x")
-            model.export(folder / "model", input_signature=[spec], verbose=False)
-            y = tensorflow_call(folder / "model", x)()
-            write_case(folder, [({"x": x}, {"output_0": y})], model="model")
+            export_case(model, x, folder)
     return {form: Case.read(folder) for form, folder in folders.items()}
 
 
@@ -83,12 +87,7 @@ def compare(name: str, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(MODELS), help=", ".join(MODELS))
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.1, help="of a turn, at the least")
-    parser.add_argument("--library", type=Path, default=LIBRARY, help="the libshim.so to measure")
+    parser = timing_parser(__doc__, rounds=7)
     options = parser.parse_args()
     if unknown := set(options.models) - set(MODELS):
         parser.error(f"there is no model {min(unknown)}; choose from {', '.join(MODELS)}")
