@@ -139,10 +139,11 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess
   Checkpoint checkpoint;
   checkpoint.prefix_ = std::move(prefix);
   checkpoint.allocator_ = allocator;
-  checkpoint.one_file_ = !HasIndex(checkpoint.prefix_) && Exists(checkpoint.prefix_);
+  std::vector<std::string> one_file;
+  if (!HasIndex(checkpoint.prefix_)) one_file = FindOneFileCheckpoint(checkpoint.prefix_);
+  checkpoint.one_file_ = !one_file.empty();
   if (checkpoint.one_file_) {
-    ASSIGN_OR_RETURN(checkpoint.index_,
-                     IndexOneFileCheckpoint(FindOneFileCheckpoint(checkpoint.prefix_)));
+    ASSIGN_OR_RETURN(checkpoint.index_, IndexOneFileCheckpoint(one_file));
     return checkpoint;
   }
   const std::string path = checkpoint.prefix_ + ".index";
