@@ -108,8 +108,7 @@ Operands Reshape(const Step& s) {
 
 Operands Transpose(const Step& s) {
   const Ints order = s.ints("permutation");
-  if (std::ssize(order) != s[0].rank() || !Others(s[0].rank(), order).empty())
-    Refuse("a list of axes is no permutation");
+  ExpectPermutation(order, s[0].rank());
   Ints places(order.size());
   for (const int64_t axis : Iota(s[0].rank())) places[order[axis]] = axis;
   Operand moved = Moved(s[0], places, Pick(s[0].sizes, order));

@@ -137,8 +137,7 @@ Operands Convolution(const Step& s) {
 
   // The result stays channels-last, for the next convolution to find it so.
   const mlir::Type type = s.type();
-  if (std::ssize(layout) != spatial + 2 || !Others(spatial + 2, layout).empty())
-    Refuse("a list of axes is no permutation");
+  ExpectPermutation(layout, spatial + 2);
   Operand result{y, type.dtype, Counts(layout.size())};
   for (size_t i = 0; i < layout.size(); ++i) {
     const int64_t declared = type.sizes.at(layout[i]);

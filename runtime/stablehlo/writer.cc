@@ -37,6 +37,11 @@ Ints Others(int64_t count, const Ints& axes) {
 
 bool Contains(const Ints& axes, int64_t axis) { return std::ranges::count(axes, axis) > 0; }
 
+void ExpectPermutation(const Ints& axes, int64_t rank) {
+  if (std::ssize(axes) != rank || !Others(rank, axes).empty())
+    Refuse("a list of axes is no permutation");
+}
+
 void Writer::Spend() {
   if (--library_.work_left < 0) Refuse("it expands to more nodes than the limit of ", kMaxNodes);
 }
@@ -183,8 +188,7 @@ Ref Writer::Arrange(const Operand& x, const Ints& layout) {
 }
 
 Ref Writer::Full(const Operand& x, const Ints& order) {
-  if (std::ssize(order) != x.rank() || !Others(x.rank(), order).empty())
-    Refuse("a list of axes is no permutation");
+  ExpectPermutation(order, x.rank());
   const Ref arranged = Arrange(x, order);
   const Counts sizes = Pick(x.sizes, order);
   if (!x.complete()) return Op("BroadcastTo", {arranged, Vector(sizes)});

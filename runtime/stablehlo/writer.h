@@ -57,6 +57,7 @@ using Operands = std::vector<Operand>;
 Ints Iota(int64_t count);
 Ints Others(int64_t count, const Ints& axes);
 bool Contains(const Ints& axes, int64_t axis);
+void ExpectPermutation(const Ints& axes, int64_t rank);
 
 template <class T>
 std::vector<T> Pick(const std::vector<T>& items, const Ints& positions) {
