@@ -151,8 +151,7 @@ absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
   ImportObjectGraph(meta.object_graph_def(), asset_paths, checkpoint, model);
   model.added_nodes = model.nodes.size() - own_nodes;
 
-  const bool stored = Checkpoint::Exists(checkpoint);
-  if (model.saver && stored) {
+  if (model.saver && Checkpoint::Exists(checkpoint)) {
     StartupRun restore{assets, {model.saver->restore}};
     restore.path_feeds.emplace_back(model.saver->prefix, checkpoint.string());
     model.startup.push_back(std::move(restore));
