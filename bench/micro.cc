@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/cpu.h"
+#include "core/cpu_x86.h"
 #include "core/thread_pool.h"
 #include "runnel/profile.h"
 #include "runnel/testing.h"

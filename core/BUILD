@@ -47,8 +47,15 @@ runnel_library(
 
 runnel_library(
     name = "cpu",
-    srcs = ["cpu.cc"],
-    hdrs = ["cpu.h"],
+    srcs = ["cpu.cc"] + select({
+        "@platforms//cpu:aarch64": ["cpu_arm.cc"],
+        "@platforms//cpu:x86_64": ["cpu_x86.cc"],
+    }),
+    hdrs = [
+        "cpu.h",
+        "cpu_arm.h",
+        "cpu_x86.h",
+    ],
     implementation_deps = [":core"],
     precompiled = "core",
 )

@@ -1,43 +1,35 @@
-// Everything that depends on the kind of processor, apart from the kernels in kernels/simd.
+// What the processor offers. The parts that depend on its kind are in cpu_x86.cc and cpu_arm.cc.
 
 #ifndef RUNNEL_CORE_CPU_H_
 #define RUNNEL_CORE_CPU_H_
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace runnel::internal {
 
-// Each includes the ones before it. The last three add dot products of int8, those of bfloat16,
-// and a matrix unit for both.
-enum class Isa { kSse42, kAvx2, kAvx512, kAvx512Vnni, kAvx512Bf16, kAmx };
+// An instruction set, of those in cpu_x86.h or cpu_arm.h. They count from zero, and each includes
+// the ones before it.
+enum class Isa;
 
-// What CPUID and XGETBV report.
-struct CpuFeatures {
-  uint32_t basic = 0;            // Leaf 1, ECX.
-  uint32_t structured = 0;       // Leaf 7, EBX.
-  uint32_t extended = 0;         // Leaf 0x80000001, ECX.
-  uint32_t saved_registers = 0;  // XCR0: those that the operating system preserves.
-  uint32_t structured_c = 0;     // Leaf 7, ECX.
-  uint32_t structured_1 = 0;     // Leaf 7, subleaf 1, EAX.
-  uint32_t structured_d = 0;     // Leaf 7, EDX.
-};
+std::span<const std::string_view> IsaNames();
+std::string_view IsaName(Isa isa);
 
-// The best instruction set that such a processor runs.
-Isa IsaOf(const CpuFeatures& features);
+// The best that this processor runs.
+Isa ProcessorIsa();
 
 // The cap in the environment variable RUNNEL_MAX_ISA, which holds an IsaName(), if that is below
 // the best there is. Read once.
 std::optional<Isa> IsaCap();
 
-// The best instruction set that this processor runs, up to IsaCap().
+// ProcessorIsa(), up to IsaCap().
 Isa BestIsa();
-std::string_view IsaName(Isa isa);
 
-// Asks Linux to let this process use the matrix unit, and says whether it may. Signal frames are
-// larger from then on, so Linux refuses if a thread has too small a stack for them.
-bool RequestAmx();
+// Asks Linux for the registers that the narrow products of `isa` use. Returns `isa`, or if Linux
+// refuses, the best that does without them.
+Isa EnableIsa(Isa isa);
 
 // The width of an affinity mask. Linux refuses one that is narrower than its own, which can have
 // 8,192 bits where a cpu_set_t has 1,024.

@@ -9,7 +9,7 @@
 namespace runnel::internal {
 
 const NarrowKernel& NarrowKernelFor(DType element) {
-  static const Isa isa = BestIsa() == Isa::kAmx && !RequestAmx() ? Isa::kAvx512Bf16 : BestIsa();
+  static const Isa isa = EnableIsa(BestIsa());
   return element == DType::kInt8 ? Int8Kernel(isa) : BFloat16Kernel(isa);
 }
 

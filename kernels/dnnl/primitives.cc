@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "core/cpu.h"
+#include "core/cpu_x86.h"
 #include "kernels/dnnl/permission.h"
 #include "kernels/dnnl/stream.h"
 #include "kernels/environment.h"

@@ -1,6 +1,6 @@
 #include "kernels/simd/simd.h"
 
-#include "core/cpu.h"
+#include "core/cpu_x86.h"
 #include "kernels/simd/narrow.h"
 
 namespace runnel::internal {

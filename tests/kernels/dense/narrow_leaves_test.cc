@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/cpu.h"
+#include "core/cpu_x86.h"
 #include "kernels/dense/narrow.h"
 #include "tests/kernels/dense/emulated_kernels.h"
 
@@ -33,7 +33,7 @@ std::vector<Subject> Subjects() {
   };
   for (int level = 0; level <= static_cast<int>(BestIsa()); ++level) {
     const auto isa = static_cast<Isa>(level);
-    if (isa != Isa::kAmx || RequestAmx())
+    if (EnableIsa(isa) == isa)
       add(std::string(IsaName(isa)), isa, BFloat16Kernel(isa), Int8Kernel(isa));
   }
   for (int i = 0; i < 2 && BestIsa() >= Isa::kAvx512; ++i) {
