@@ -9,3 +9,5 @@ local_repository(
 load("//third_party:dependencies.bzl", "runnel_dependencies")
 
 runnel_dependencies()
+
+register_toolchains("//third_party/toolchain:all")

@@ -15,6 +15,7 @@ DROPPED = (
     "-fno-tree-coalesce-vars",
     "-fvect-cost-model=",
     "-mtune-ctrl=",
+    "-no-canonical-prefixes",
 )
 
 

@@ -21,7 +21,11 @@ _COPTS = [
     "-Wno-restrict",
     # Abseil turns this off for itself with a pragma, which a precompiled header forgets.
     "-Wno-array-bounds",
-]
+] + select({
+    "@platforms//cpu:x86_64": ["-march=x86-64-v2"],
+    # As on x86-64, so that the two round alike outside the leaf loops.
+    "@platforms//cpu:aarch64": ["-ffp-contract=off", "-fsigned-char", "-Wno-psabi"],
+})
 
 # Test bodies are mostly matcher templates, which take four times as long to compile optimised.
 UNOPTIMIZED = ["-O0", "-U_FORTIFY_SOURCE"]

@@ -1,6 +1,7 @@
 #include "runtime/exec/recorder.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,7 +81,7 @@ void Recorder::Note(std::string_view activity, Clock::time_point start, Clock::t
 
 void Recorder::AddEvent(Event event, Clock::time_point start, Clock::time_point end) noexcept {
   if (data_.events.size() >= kMaxEvents) return;
-  static thread_local const int64_t thread = gettid();
+  static thread_local const int64_t thread = syscall(SYS_gettid);
   try {
     if (!thread_numbers_.contains(thread)) {
       data_.threads.push_back(ThreadName());
