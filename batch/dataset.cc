@@ -1,13 +1,18 @@
 #include "batch/dataset.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_join.h"
 #include "batch/data_file.h"
 #include "runtime/boundary.h"
+#include "tensor_io/csv.h"
 #include "tensor_io/elements.h"
+#include "tensor_io/files.h"
+#include "tensor_io/image_reader.h"
 #include "tensor_io/npy.h"
 #include "tensor_io/refusal.h"
+#include "tensor_io/tensor_file.h"
 
 namespace runnel::batch {
 namespace {
@@ -22,16 +27,9 @@ Tensor Fit(const Tensor& tensor, const TensorInfo& input) {
   const Shape declared(std::span(*input.shape).subspan(1));
   const Shape shape(tensor.shape());
   if (Matches(declared, shape)) return tensor;
-  if (shape.rank() <= 1 && std::ranges::count(declared, -1) <= 1) {
-    std::vector<int64_t> sizes(declared.begin(), declared.end());
-    double known = 1;
-    for (const int64_t size : sizes) known *= static_cast<double>(size < 0 ? 1 : size);
-    const auto count = static_cast<double>(tensor.size());
-    const auto open = static_cast<int64_t>(known > 0 ? count / known : 0);
-    std::ranges::replace(sizes, -1, open);
-    if (count == (internal::IsFullyKnown(declared) ? known : known * static_cast<double>(open))) {
-      return TensorAccess::Wrap(TensorAccess::Get(tensor)->View(tensor.dtype(), Shape(sizes)));
-    }
+  if (const auto sizes = io::Unflatten(static_cast<int64_t>(tensor.size()), declared.dims());
+      sizes && shape.rank() <= 1) {
+    return TensorAccess::Wrap(TensorAccess::Get(tensor)->View(tensor.dtype(), Shape(*sizes)));
   }
   io::Refuse("\"", input.name, "\" has shape ", io::ShapeText(tensor.shape()),
              " but the model takes ", declared, " for each sample");
@@ -50,35 +48,60 @@ void CopyPadded(DType dtype, const std::byte* from, const Shape& shape, std::byt
   }
 }
 
+std::unique_ptr<const DataFile> InUtf8(std::unique_ptr<const DataFile> file,
+                                       const std::string& stated) {
+  const std::string encoding = io::EncodingOf(file->reader(), stated);
+  if (encoding.empty()) return file;
+  auto copy = std::make_unique<DataFile>(file->path(), DataFile::kTemporary);
+  io::Within(file->name(), [&] {
+    io::Transcode(file->reader(), encoding,
+                  [&](std::string_view piece) { copy->Write(copy->size(), piece); });
+  });
+  return copy;
+}
+
+std::unique_ptr<Source> Open(const std::filesystem::path& path, const Request& request) {
+  constexpr int64_t kHeadBytes = 256;
+  if (HoldsImages(path)) return OpenImages(path, request);
+  auto file = std::make_unique<const DataFile>(path, DataFile::kRead);
+  std::string head = file->Read(0, kHeadBytes);
+  if (head.starts_with(io::kNpyMagic)) return OpenNpy(std::move(file), request);
+  io::Within(file->name(), [&] { io::RefuseWrapped(head); });
+  file = InUtf8(std::move(file), request.options.encoding);
+  head = file->Read(0, kHeadBytes);
+  if (head.find('\0') != std::string::npos) {
+    io::Refuse(file->name(),
+               " is not .npy, JSON Lines or delimited text in UTF-8; if it is text, give its "
+               "--encoding");
+  }
+  const size_t first = head.find_first_not_of(absl::StrCat(" \t\r\n", io::kUtf8Mark));
+  const bool json = io::Extension(path) == ".jsonl" || (first != head.npos && head[first] == '{');
+  return (json ? OpenJsonLines : OpenTable)(std::move(file), request);
+}
+
 }  // namespace
 
-void Dataset::Add(const std::filesystem::path& path, const std::vector<TensorInfo>& inputs) {
-  for (const TensorInfo& input : inputs) {
+bool HoldsImages(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return io::HasImageExtension(path) || std::filesystem::is_directory(path, ignored);
+}
+
+void Dataset::Add(const std::filesystem::path& path, const Request& request) {
+  for (const TensorInfo& input : request.inputs) {
     if (input.shape && input.shape->empty()) {
       io::Refuse("input \"", input.name,
                  "\" is a scalar, with no room for a batch; give it with --feed");
     }
   }
-  const std::string head = DataFile(path, DataFile::kRead).Read(0, 64);
-  const size_t first = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  if (head.starts_with(io::kNpyMagic)) {
-    if (inputs.size() != 1)
-      io::Refuse(path.string(), " holds one array, but ", inputs.size(),
-                 " inputs need data; give each as NAME=FILE");
-    sources_.push_back(OpenNpy(path, inputs[0]));
-  } else if (head.find('\0') != std::string::npos && head[0] != '\xFF' && head[0] != '\xFE' &&
-             head[0] != '\x1F') {
-    io::Refuse(path.string(), " is not a .npy, CSV or JSON Lines file");
-  } else if (path.extension() == ".jsonl" || (first != std::string::npos && head[first] == '{')) {
-    sources_.push_back(OpenJsonLines(path, inputs));
-  } else {
-    sources_.push_back(OpenCsv(path, inputs));
-  }
-  if (sources_.back()->size() != size()) {
-    io::Refuse(path.string(), " has ", sources_.back()->size(), " samples, but the first file has ",
+  const Source& source = *sources_.emplace_back(Open(path, request));
+  if (source.size() != size()) {
+    io::Refuse(io::DisplayName(path), " has ", source.size(), " samples, but the first file has ",
                size());
   }
-  inputs_.insert(inputs_.end(), inputs.begin(), inputs.end());
+  if (source.size() == 0) request.options.note(io::DisplayName(path) + " has no samples");
+  inputs_.insert(inputs_.end(), request.inputs.begin(), request.inputs.end());
+  if (!request.keep.empty()) keeper_ = &source;
+  images_ = images_ || (HoldsImages(path) && request.inputs[0].dtype != DType::kString);
 }
 
 bool Dataset::ragged() const {
@@ -98,6 +121,12 @@ Sample Dataset::Read(int64_t sample) const {
     }
   }
   return all;
+}
+
+Sample Dataset::Kept(int64_t sample) const try {
+  return keeper_ != nullptr ? keeper_->Kept(sample) : Sample();
+} catch (const Error& error) {
+  io::Refuse(keeper_->Where(sample), ": ", error.what());
 }
 
 std::string Dataset::Where(int64_t sample) const {

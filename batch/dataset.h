@@ -14,8 +14,8 @@ namespace runnel::batch {
 // Samples for a model's inputs, from files that hold the same number each. Thread-safe.
 class Dataset {
  public:
-  // Adds a .npy, CSV or JSON Lines file. The inputs' shapes start with the batch dimension.
-  void Add(const std::filesystem::path& path, const std::vector<TensorInfo>& inputs);
+  // Adds a .npy, JSON Lines or delimited file, or images. At most one request has columns to keep.
+  void Add(const std::filesystem::path& path, const Request& request);
 
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
   int64_t size() const { return sources_.empty() ? 0 : sources_[0]->size(); }
@@ -23,15 +23,26 @@ class Dataset {
   // Whether the inputs' shapes leave samples free to differ in size.
   bool ragged() const;
 
+  // Whether samples may share a batch. Zeros around an image would change its result.
+  bool batchable() const { return !(images_ && ragged()); }
+
   // In shapes that the inputs take. An error starts with Where().
   Sample Read(int64_t sample) const;
+
+  // Its cells in the columns that were asked to be kept. An error starts with Where().
+  Sample Kept(int64_t sample) const;
 
   std::string Where(int64_t sample) const;
 
  private:
   std::vector<TensorInfo> inputs_;
   std::vector<std::unique_ptr<Source>> sources_;
+  const Source* keeper_ = nullptr;
+  bool images_ = false;
 };
+
+// Whether Dataset::Add() takes `path` for images.
+bool HoldsImages(const std::filesystem::path& path);
 
 // How many elements it has.
 double CostOf(const Sample& sample);

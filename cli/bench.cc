@@ -11,6 +11,8 @@
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/process_memory.h"
+#include "tensor_io/elements.h"
+#include "tensor_io/json.h"
 
 namespace runnel::cli {
 namespace {
@@ -85,9 +87,13 @@ struct Figure {
   std::string_view unit = {};
 };
 
-void Report(const std::vector<Figure>& figures, bool json) {
+void Report(const Session::Feeds& invented, const std::vector<Figure>& figures, bool json) {
   std::vector<std::string> lines;
-  lines.reserve(figures.size());
+  for (const auto& [name, tensor] : invented) {
+    lines.push_back(json ? absl::StrCat(io::JsonString(name), ": ", io::ShapeText(tensor.shape()))
+                         : absl::StrCat("made up ", Printable(name), ": ", io::TypeText(tensor)));
+  }
+  if (json) lines = {absl::StrCat("\"made_up\": {", absl::StrJoin(lines, ", "), "}")};
   for (const auto& [key, label, value, decimals, unit] : figures) {
     lines.push_back(json ? absl::StrFormat("\"%s\": %.*f", key, decimals, value)
                          : absl::StrFormat("%-20s %12.*f%s", label, decimals, value, unit));
@@ -104,7 +110,7 @@ void Bench(const Flags& flags) {
   const double load = SecondsSince(start);
 
   Job job(flags, session);  // Reading the feeds is not timed.
-  job.InventFeeds();
+  const Session::Feeds invented = job.InventFeeds();
   start = Clock::now();
   const Callable call = job.Prepare();
   std::vector<Tensor> outputs;
@@ -134,7 +140,7 @@ void Bench(const Flags& flags) {
     std::this_thread::sleep_for(Seconds(flags.idle_seconds));
     figures.push_back({"idle_rss_mb", "memory when idle", ProcessMegabytes("VmRSS:"), 1, " MB"});
   }
-  Report(figures, flags.json);
+  Report(invented, figures, flags.json);
   job.Finish(outputs);
 }
 

@@ -59,11 +59,38 @@ void AddModelFlags(CLI::App& command, Flags& flags) {
       ->option_text("A,B");
 }
 
+void AddReadingFlags(CLI::App& command, io::ReadOptions& reading) {
+  command
+      .add_option("--encoding", reading.encoding,
+                  "Of text files, such as windows-1252 (default: UTF-8, or UTF-16 by its mark)")
+      ->option_text("NAME");
+  AddChoice(command, "--pixels", reading.pixels,
+            std::map<std::string, io::PixelScale>{{"0..255", io::PixelScale::kBytes},
+                                                  {"0..1", io::PixelScale::kUnit},
+                                                  {"-1..1", io::PixelScale::kSigned},
+                                                  {"imagenet", io::PixelScale::kImageNet},
+                                                  {"caffe", io::PixelScale::kCaffe}},
+            "The scale of an image's pixels: 0..255 (default), 0..1, -1..1, imagenet or caffe");
+  command.add_flag("--resize", reading.resize, "Resize images to the input's height and width");
+}
+
+void AddRankingFlags(CLI::App& command, Flags& flags) {
+  AddCount(command, "--top", flags.top, "Give the N highest classes in place of all the scores");
+  command.add_option("--labels", flags.labels, "The classes' names, one a line; implies --top 1")
+      ->option_text("FILE");
+}
+
+void AddShapeFlag(CLI::App& command, Flags& flags) {
+  AddList(command, "--shape", flags.shapes, "[NAME=]SIZES",
+          "Make this input up, with a shape such as 8,224,224,3");
+}
+
 void AddSessionFlags(CLI::App& command, Flags& flags) {
   AddModelFlags(command, flags);
   AddList(command, "--feed", flags.feeds, "[NAME=]VALUE",
-          "An input: a .npy, .npz, CSV, TSV or JSON file, inline values, or @FILE for a file's "
-          "bytes as one string");
+          "An input, or several by name: a .npy, .npz, CSV, TSV, text, JSON or image file, - for "
+          "standard input, inline values, or @FILE for a file's bytes as one string");
+  AddReadingFlags(command, flags.reading);
   AddList(command, "--init", flags.inits, "NODE", "A node to run once, first");
   command
       .add_option("--restore", flags.restore, "Read the variables from a checkpoint or its folder")
@@ -115,7 +142,8 @@ void AddSampleFlags(CLI::App& command, Flags& flags) {
   constexpr int64_t kMaxBatch = 1 << 24;
   AddSessionFlags(command, flags);
   AddList(command, "--data", flags.data, "[NAME=]FILE",
-          "Samples, for one input or for all that are left: .npy, CSV or JSON Lines");
+          "Samples, for one input or for all that are left: .npy, CSV, TSV, text, JSON Lines, "
+          "a folder of images, or - for standard input");
   command
       .add_option("--batch", flags.loader.batch_size,
                   "Samples in a batch of each process (default: 32)")
@@ -138,10 +166,15 @@ void AddDataCommands(CLI::App& app, Flags& flags, batch::Peers& peers) {
   AddList(score, "--fetch", flags.fetches, "[NAME=]FILE",
           "Where to write an output, or all: .npy, .csv, .tsv or .jsonl (default: JSON Lines, "
           "printed)");
+  AddList(score, "--keep", flags.keep, "COLUMN",
+          "Carry a column of the data, such as an ID, through to the results");
+  AddRankingFlags(score, flags);
   score.callback([&] { Score(flags, peers); });
   score.footer(R"(Examples:
   runnel score model --data images.npy --fetch scores=scores.npy
-  runnel score model.pb --data texts.jsonl --feed keep_prob=1 --fetch results.csv)");
+  runnel score model.pb --data texts.jsonl --feed keep_prob=1 --fetch results.csv
+  runnel score model --data customers.csv --keep id --fetch results.csv
+  runnel score model --data photos --resize --pixels 0..1 --top 3 --labels classes.txt)");
 
   CLI::App& train = *app.add_subcommand("train", "Run a model's training step over a data set");
   AddDataFlags(train, flags);
@@ -178,14 +211,16 @@ void AddDataCommands(CLI::App& app, Flags& flags, batch::Peers& peers) {
 void AddCommands(CLI::App& app, Flags& flags) {
   CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save its outputs");
   AddRunFlags(run, flags);
+  AddRankingFlags(run, flags);
   run.callback([&flags] { Run(flags); });
   run.footer(R"(Examples:
   runnel run model --feed images.npy
   runnel run model.pb --feed x=data.csv --feed keep_prob=1 --fetch scores=scores.npy
   runnel run model --feed 'x=[[1,2,3]]' --expect y=y.npy --rtol 1e-3
+  runnel run model --feed cat.jpg --resize --pixels imagenet --top 5 --labels classes.txt
 
 NAME is a key of the signature, node:index, or node for output 0. It may be left out where the
-model has one input or one output.)");
+model has one input or one output, or the file names the inputs.)");
 
   CLI::App& inspect = *app.add_subcommand("inspect", "Show a model's inputs, outputs and ops");
   AddSessionFlags(inspect, flags);
@@ -198,6 +233,7 @@ model has one input or one output.)");
   inspect.add_flag("--graphviz", flags.graphviz, "Print that graph for Graphviz")->needs(plan);
   AddList(inspect, "--fetch", flags.fetches, "NAME", "An output to plan for (default: all)");
   AddList(inspect, "--target", flags.targets, "NODE", "A node to plan for");
+  AddShapeFlag(inspect, flags);
   inspect.callback([&flags] { Inspect(flags); });
   inspect.footer(R"(Examples:
   runnel inspect model
@@ -206,6 +242,7 @@ model has one input or one output.)");
 
   CLI::App& bench = *app.add_subcommand("bench", "Measure a model's latency, load time and memory");
   AddRunFlags(bench, flags);
+  AddShapeFlag(bench, flags);
   AddSeconds(bench, "--seconds", flags.seconds, "How long to measure (default: 3)");
   bench.add_option("--callers", flags.callers, "Threads that call the model at once (default: 1)")
       ->check(CLI::Range(1, kMaxThreads))
@@ -218,11 +255,12 @@ model has one input or one output.)");
   runnel bench model --threads 1 --profile
   runnel bench model.pb --feed x=x.npy --callers 8 --idle 2 --json
 
-With no --feed, the inputs are made up, with 1 for each unknown size.)");
+With no --feed, the inputs are made up, with 1 for each size that no --shape gives.)");
 
   CLI::App& compare =
       *app.add_subcommand("compare", "Measure the time, memory and error of each precision");
   AddSampleFlags(compare, flags);
+  AddShapeFlag(compare, flags);
   compare.get_option("--precision")
       ->description("Compare only this with exact: float32, bfloat16 or int8 (default: all)");
   AddList(compare, "--fetch", flags.fetches, "NAME", "An output to compare (default: all)");
@@ -249,6 +287,11 @@ int Execute(int argc, char** argv, batch::Peers* peers) {
     std::filesystem::current_path(folder);
 
   Flags flags;
+  if (peers == nullptr || peers->rank() == 0) {
+    flags.reading.note = [](const std::string& note) {
+      std::cerr << "runnel: note: " << Printable(note) << '\n';
+    };
+  }
   CLI::App app("Runs TensorFlow models on the CPU, without TensorFlow.",
                peers != nullptr ? "runnel-mpi" : "runnel");
   app.get_formatter()->enable_footer_formatting(false);

@@ -12,6 +12,7 @@
 
 #include "batch/train.h"
 #include "runnel/runnel.h"
+#include "tensor_io/read_options.h"
 
 namespace runnel::cli {
 
@@ -36,6 +37,12 @@ struct Flags {
   std::vector<std::string> inits;
   std::vector<std::string> targets;
   int64_t steps = 1;
+
+  io::ReadOptions reading;
+  std::vector<std::string> shapes;
+  std::vector<std::string> keep;
+  int64_t top = 0;
+  std::string labels;
 
   std::vector<std::string> expectations;
   double rtol = 1e-4;

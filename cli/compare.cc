@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/job.h"
 #include "cli/process_memory.h"
 #include "tensor_io/deviation.h"
@@ -46,9 +47,11 @@ class Trial {
     if (!flags.data.empty()) {
       AddData(flags, task_, fetches_, {});
       if (task_.data.size() == 0) io::Refuse("the data has no samples");
-    } else if (flags.feeds.empty()) {
-      task_.constants = InventedFeeds(task_.session);
-      invented_ = !task_.constants.empty();
+      if (!task_.data.batchable()) batch_size_ = 1;
+    } else {
+      const Session::Feeds invented = InventedFeeds(flags, task_.session);
+      task_.constants.insert(task_.constants.end(), invented.begin(), invented.end());
+      invented_ = !invented.empty();
     }
   }
 

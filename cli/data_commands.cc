@@ -6,18 +6,19 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <exception>
 #include <iostream>
 #include <list>
-#include <map>
 
 #include "absl/strings/str_format.h"
 #include "batch/results.h"
 #include "batch/score.h"
 #include "batch/train.h"
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/job.h"
+#include "cli/result_layout.h"
 #include "tensor_io/refusal.h"
-#include "tensor_io/tensor_file.h"
 
 namespace runnel::cli {
 namespace {
@@ -71,33 +72,19 @@ void StopOnSignals() {
 }  // namespace
 
 void Score(const Flags& flags, batch::Peers& peers) {
-  std::vector<std::string> fetches;
-  std::map<std::string, std::vector<batch::ResultFile::Column>> columns;  // By file.
-  const auto add = [&](const std::string& name, const std::string& file) {
-    columns[file].push_back({name, fetches.size()});
-    fetches.push_back(name);
-  };
   const bool prints =
       flags.fetches.empty() || !std::ranges::all_of(flags.fetches, [](const std::string& word) {
         return word.find_first_of("=.") != word.npos;
       });
   ProgressBar bar(peers.rank() == 0 && (!prints || isatty(STDOUT_FILENO) == 0));
   batch::Task task = LoadTask(flags, peers, bar);
-  for (const std::string& word :
-       flags.fetches.empty() ? std::vector<std::string>(1) : flags.fetches) {
-    if (const size_t equals = word.find('='); equals != std::string::npos) {
-      add(word.substr(0, equals), word.substr(equals + 1));
-    } else if (word.empty() || word.ends_with(".jsonl") || io::HasTensorExtension(word)) {
-      for (const TensorInfo& output : task.session.signature().outputs) add(output.name, word);
-    } else {
-      add(word, "");
-    }
-  }
-  AddData(flags, task, fetches, {});
+  const ResultLayout layout(flags, task.session);
+  const std::vector<std::string>& fetches = layout.fetches();
+  AddData(flags, task, fetches, {}, layout.keep());
   task.session.Prepare(task.Spec(fetches));  // Any mistake shows before a file is emptied.
 
   std::list<batch::ResultFile> files;
-  for (const auto& [file, list] : columns) {
+  for (const auto& [file, list] : layout.files()) {
     for (const std::string& word : flags.data) {
       if (std::error_code ignored;
           std::filesystem::equivalent(file, NameAndValue(word).second, ignored)) {
@@ -106,8 +93,19 @@ void Score(const Flags& flags, batch::Peers& peers) {
     }
     if (peers.rank() == 0) files.emplace_back(file, list);
   }
+  int64_t written = 0;
   batch::Score(task, fetches, [&](std::span<const batch::Sample> results) {
-    for (batch::ResultFile& file : files) file.Append(results);
+    std::vector<batch::Sample> rows;
+    // The rows before one whose kept cell is bad are written too.
+    std::exception_ptr failure;
+    try {
+      for (const batch::Sample& result : results)
+        rows.push_back(layout.Row(task.data.Kept(written++), result));
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+    for (batch::ResultFile& file : files) file.Append(rows);
+    if (failure) std::rethrow_exception(failure);
   });
 }
 

@@ -4,57 +4,22 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
-#include <random>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "cli/inputs.h"
 #include "tensor_io/difference.h"
 #include "tensor_io/elements.h"
 #include "tensor_io/files.h"
-#include "tensor_io/npz.h"
 #include "tensor_io/refusal.h"
 #include "tensor_io/tensor_file.h"
 
 namespace runnel::cli {
-namespace {
-
-std::string OnlyName(const std::vector<TensorInfo>& tensors, std::string_view kind,
-                     std::string_view word) {
-  if (tensors.size() == 1) return tensors[0].name;
-  const auto name = [](std::string* text, const TensorInfo& tensor) { *text += tensor.name; };
-  io::Refuse("the model has ", tensors.size(), " ", kind, "s (", absl::StrJoin(tensors, ", ", name),
-             "); say which is meant, as in NAME=", word);
-}
-
-// Floats are in [0, 1). Everything else is zero or empty, which is valid as an index.
-Tensor Invent(const TensorInfo& input) {
-  if (!input.shape)
-    io::Refuse("the shape of input \"", input.name, "\" is unknown; give it with --feed");
-  std::vector<int64_t> shape = *input.shape;
-  std::ranges::replace(shape, -1, 1);
-  Tensor tensor(input.dtype, shape);
-  std::minstd_rand random;
-  for (size_t i = 0; io::IsFloating(input.dtype) && i < tensor.size(); ++i) {
-    io::SetNumber(tensor, i, std::uniform_real_distribution<float>()(random));
-  }
-  return tensor;
-}
-
-}  // namespace
 
 std::string Printable(std::string text) {
   std::ranges::replace_if(text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
   return text;
-}
-
-std::pair<std::string, std::string> NameAndValue(const std::string& word) {
-  const size_t equals = word.find('=');
-  if (std::error_code ignored;
-      equals == std::string::npos || std::filesystem::exists(word, ignored)) {
-    return {"", word};
-  }
-  return {word.substr(0, equals), word.substr(equals + 1)};
 }
 
 Session LoadSession(const Flags& flags) { return LoadSession(flags, Runtime(flags.runtime)); }
@@ -80,55 +45,8 @@ RunOptions OptionsOf(const Flags& flags) {
               std::chrono::duration<double>(flags.timeout_seconds))};
 }
 
-Session::Feeds ReadFeeds(const Flags& flags, const Session& session) {
-  if (flags.read_feeds) return *flags.read_feeds;
-  Session::Feeds& feeds = flags.read_feeds.emplace();
-  const auto add = [&](const std::string& name, const std::string& value) {
-    const TensorInfo input = session.Describe(name);
-    feeds.emplace_back(name, io::Within(absl::StrCat("feed \"", name, "\""),
-                                        [&] { return io::TensorFromWord(value, input); }));
-  };
-  for (const std::string& word : flags.feeds) {
-    if (const auto [name, value] = NameAndValue(word); !name.empty()) {
-      add(name, value);
-    } else if (const auto inputs = session.signature().inputs;
-               inputs.size() == 1 || !word.ends_with(".npz")) {
-      add(OnlyName(inputs, "input", word), word);
-    } else {
-      const auto list_arrays = [&word] { return io::NpzArchive(io::ReadFile(word)).Names(); };
-      for (const std::string& array : io::Within(word, list_arrays)) add(array, word);
-    }
-  }
-  return feeds;
-}
-
-Session::Feeds InventedFeeds(const Session& session) {
-  Session::Feeds feeds;
-  for (const TensorInfo& input : session.signature().inputs)
-    feeds.emplace_back(input.name, Invent(input));
-  return feeds;
-}
-
-void AddData(const Flags& flags, batch::Task& task, const std::vector<std::string>& fetches,
-             const std::vector<std::string>& targets) {
-  if (flags.data.empty()) io::Refuse("give the samples with --data");
-  std::string unnamed;
-  for (const std::string& word : flags.data) {
-    const auto [name, file] = NameAndValue(word);
-    if (!name.empty()) {
-      task.data.Add(file, {task.session.Describe(name)});
-    } else if (!std::exchange(unnamed, file).empty()) {
-      io::Refuse("say which input ", file, " is for, as in NAME=", file);
-    }
-  }
-  if (unnamed.empty()) return;
-  const std::vector<TensorInfo> missing = task.Missing(fetches, targets);
-  if (missing.empty()) io::Refuse("no input is left for ", unnamed);
-  task.data.Add(unnamed, missing);
-}
-
 Job::Job(const Flags& flags, Session session)
-    : flags_(flags), session_(std::move(session)), options_(OptionsOf(flags)) {
+    : flags_(flags), session_(std::move(session)), ranking_(flags), options_(OptionsOf(flags)) {
   for (auto& [name, tensor] : ReadFeeds(flags, session_)) {
     input_names_.push_back(std::move(name));
     inputs_.push_back(std::move(tensor));
@@ -157,17 +75,19 @@ void Job::AddFetch(const std::string& word) {
 void Job::AddExpectation(const std::string& word) {
   auto [name, file] = NameAndValue(word);
   if (name.empty()) name = OnlyName(session_.signature().outputs, "output", word);
-  outputs_.push_back({.name = name,
-                      .expected_file = file,
-                      .expected = io::TensorFromWord(file, session_.Describe(name))});
+  outputs_.push_back(
+      {.name = name,
+       .expected_file = file,
+       .expected = io::TensorsFromWord(file, {session_.Describe(name)}, flags_.reading)[0]});
 }
 
-void Job::InventFeeds() {
-  if (!inputs_.empty()) return;
-  for (auto& [name, tensor] : InventedFeeds(session_)) {
-    input_names_.push_back(std::move(name));
-    inputs_.push_back(std::move(tensor));
+Session::Feeds Job::InventFeeds() {
+  Session::Feeds invented = InventedFeeds(flags_, session_);
+  for (const auto& [name, tensor] : invented) {
+    input_names_.push_back(name);
+    inputs_.push_back(tensor);
   }
+  return invented;
 }
 
 Callable Job::Prepare() const {
@@ -185,7 +105,12 @@ RunOptions Job::Recording() {
 void Job::Print(const std::vector<Tensor>& outputs) const {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (!outputs_[i].file.empty() || !outputs_[i].expected_file.empty()) continue;
-    std::cout << Printable(outputs_[i].name) << ": " << io::Summary(outputs[i]) << '\n';
+    const std::string& name = outputs_[i].name;
+    if (ranking_.Covers(outputs[i].dtype())) {
+      std::cout << Printable(name + ":\n" + io::TopText(ranking_.Top(name, outputs[i])));
+    } else {
+      std::cout << Printable(name) << ": " << io::Summary(outputs[i]) << '\n';
+    }
   }
 }
 

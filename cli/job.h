@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "batch/task.h"
 #include "cli/commands.h"
+#include "cli/ranking.h"
 #include "runnel/profile.h"
 #include "runnel/runnel.h"
 
@@ -17,19 +17,6 @@ Session LoadSession(const Flags& flags, const Runtime& runtime);
 
 RunOptions OptionsOf(const Flags& flags);
 
-// The tensors of --feed. They are read once, since a file may be a pipe.
-Session::Feeds ReadFeeds(const Flags& flags, const Session& session);
-
-// Made-up values for each of the signature's inputs, with 1 for any unknown size.
-Session::Feeds InventedFeeds(const Session& session);
-
-// Adds the files of --data. One with no name before it gives whatever inputs the call still lacks.
-void AddData(const Flags& flags, batch::Task& task, const std::vector<std::string>& fetches,
-             const std::vector<std::string>& targets);
-
-// "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
-std::pair<std::string, std::string> NameAndValue(const std::string& word);
-
 // What `run`, `bench` and `inspect --plan` share: the call that the flags describe, and what
 // becomes of its results.
 class Job {
@@ -37,8 +24,8 @@ class Job {
   // Reads the feeds and the expected outputs. `flags` outlive the Job.
   Job(const Flags& flags, Session session);
 
-  // If nothing is fed, feeds InventedFeeds().
-  void InventFeeds();
+  // Also feeds InventedFeeds(), and returns them.
+  Session::Feeds InventFeeds();
 
   Callable Prepare() const;
 
@@ -71,6 +58,7 @@ class Job {
   std::vector<std::string> input_names_;
   std::vector<Tensor> inputs_;
   std::vector<Output> outputs_;
+  Ranking ranking_;
   RunOptions options_;
   Profile profile_;
 };

@@ -35,27 +35,49 @@ runnel_library(
     ],
 )
 
+# It depends on nothing in the prefix, whose <iconv.h> would hide the C library's.
+runnel_library(
+    name = "text",
+    srcs = ["text.cc"],
+    hdrs = ["text.h"],
+    deps = ["//include:headers"],
+)
+
 runnel_library(
     name = "tensor_io",
     srcs = [
+        "cells.cc",
+        "cells.h",
         "csv.cc",
         "csv_rows.cc",
         "deviation.cc",
+        "headings.cc",
+        "headings.h",
+        "image_reader.cc",
         "json.cc",
         "npz.cc",
+        "table.cc",
+        "table_frame.cc",
         "tensor_file.cc",
+        "top_classes.cc",
     ],
     hdrs = [
         "csv.h",
         "csv_rows.h",
         "deviation.h",
+        "image_reader.h",
         "json.h",
         "npz.h",
+        "read_options.h",
+        "table.h",
+        "table_frame.h",
         "tensor_file.h",
+        "top_classes.h",
     ],
     precompiled = "core",
     deps = [
         ":basics",
+        ":text",
         "@runnel_deps//:json",
         "@runnel_deps//:zlib",
     ],

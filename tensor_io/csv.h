@@ -3,21 +3,26 @@
 #ifndef RUNNEL_TENSOR_IO_CSV_H_
 #define RUNNEL_TENSOR_IO_CSV_H_
 
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runnel/model_info.h"
 #include "runnel/tensor.h"
+#include "tensor_io/read_options.h"
 
 namespace runnel::io {
 
-// A table for `input`, with a row for each entry of its first dimension.
-//
-// For numbers, the delimiter and the decimal mark are found from the text, and titles, headers,
-// comments, empty rows and pandas' index are left out. Strings are told from a header only by the
-// input's name, and have no delimiter unless `extension` is ".csv" or ".tsv". An input that takes
-// one value a row takes the column with its name, if there is one.
-Tensor DecodeCsv(std::string_view text, std::string_view extension, const TensorInfo& input);
+// All of a Table (table.h), as a tensor for each of `inputs` whose first dimension is the rows.
+std::vector<Tensor> DecodeCsv(std::string_view text, std::string_view extension,
+                              const std::vector<TensorInfo>& inputs,
+                              const ReadOptions& options = {});
+
+// The shape like `declared`, of which one size may be -1, that a row of `count` values fills.
+std::optional<std::vector<int64_t>> Unflatten(int64_t count, std::span<const int64_t> declared);
 
 // A row for each entry of the first dimension. Strings are quoted, and one that a spreadsheet would
 // run as a formula gets an apostrophe in front.

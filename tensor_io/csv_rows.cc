@@ -7,27 +7,32 @@
 namespace runnel::io {
 namespace {
 
+// The longest first. Python's csv module on Windows doubles the CR.
+constexpr std::string_view kLineEnds[] = {"\r\r\n", "\r\n", "\n", "\r"};
+
 class Splitter {
  public:
   Splitter(std::string_view text, char delimiter)
-      : rest_(text), delimiter_(delimiter), stops_{'\r', '\n', delimiter} {
-    if (delimiter == kWhitespace) stops_ += '\t';
-  }
+      : rest_(text),
+        delimiter_(delimiter),
+        other_delimiter_(delimiter == kWhitespace ? '\t' : delimiter) {}
 
-  bool done() const { return rest_.empty(); }
-
-  CsvRow Row() {
-    CsvRow row{.line = line_};
-    if (delimiter_ == kWhitespace) SkipAny(" \t");
+  // Returns how much text is left.
+  size_t Split(CsvRow& row, bool spaced) {
+    row.quoted = false;
+    row.closed = true;
+    if (delimiter_ == kWhitespace) SkipDelimiter();
+    size_t count = 0;
     do {
-      row.cells.push_back(Cell(row));
+      if (count == row.cells.size()) row.cells.emplace_back();
+      if (spaced && count > 0) absl::ConsumePrefix(&rest_, " ");
+      ReadCell(row.cells[count++], row);
     } while (SkipDelimiter());
-    // Python's csv module on Windows doubles the CR.
-    for (const std::string_view end : {"\r\r\n", "\r\n", "\n", "\r"}) {
+    row.cells.resize(count);
+    for (const std::string_view end : kLineEnds) {
       if (absl::ConsumePrefix(&rest_, end)) break;
     }
-    ++line_;
-    return row;
+    return rest_.size();
   }
 
  private:
@@ -37,19 +42,16 @@ class Splitter {
     return taken;
   }
 
-  bool SkipAny(std::string_view characters) {
-    return !Take(rest_.find_first_not_of(characters)).empty();
-  }
-
   bool SkipDelimiter() {
-    if (delimiter_ == kWhitespace) return SkipAny(" \t");
-    return delimiter_ != kWholeLines && absl::ConsumePrefix(&rest_, {&delimiter_, 1});
+    if (delimiter_ == kWhitespace) return !Take(rest_.find_first_not_of(" \t")).empty();
+    return delimiter_ != kWholeLines && rest_.starts_with(delimiter_) && !Take(1).empty();
   }
 
-  std::string Cell(CsvRow& row) {
-    std::string cell;
+  void ReadCell(std::string& cell, CsvRow& row) {
+    cell.clear();
     const size_t first = rest_.find_first_not_of(' ');
     if (delimiter_ != kWholeLines && first != std::string_view::npos && rest_[first] == '"') {
+      row.quoted = true;
       Take(first + 1);
       while (true) {
         cell += Take(rest_.find('"'));
@@ -57,23 +59,65 @@ class Splitter {
         if (!rest_.starts_with('"')) break;
         cell += Take(1);
       }
-      line_ += static_cast<int>(std::ranges::count(cell, '\n'));
     }
-    return cell += Take(rest_.find_first_of(stops_));
+    const auto ends_cell = [&](char c) {
+      return c == delimiter_ || c == other_delimiter_ || c == '\n' || c == '\r';
+    };
+    cell += Take(std::ranges::find_if(rest_, ends_cell) - rest_.begin());
   }
 
   std::string_view rest_;
   const char delimiter_;
-  std::string stops_;
-  int line_ = 1;
+  const char other_delimiter_;
 };
+
+// In a quoted cell.
+int64_t CountLineEnds(std::string_view cell) {
+  const int64_t line_feeds = std::ranges::count(cell, '\n');
+  return line_feeds > 0 ? line_feeds : std::ranges::count(cell, '\r');
+}
 
 }  // namespace
 
-std::vector<CsvRow> SplitRows(std::string_view text, char delimiter) {
-  std::vector<CsvRow> rows;
-  for (Splitter splitter(text, delimiter); !splitter.done();) rows.push_back(splitter.Row());
-  return rows;
+size_t SplitRow(std::string_view text, char delimiter, CsvRow& row, bool spaced) {
+  const std::string_view whole = absl::StripSuffix(text, "\x1A");  // DOS's end of file.
+  const size_t left = Splitter(whole, delimiter).Split(row, spaced);
+  return left == 0 ? text.size() : whole.size() - left;
+}
+
+RowReader::RowReader(const ReadAt& text, char delimiter)
+    : text_(text),
+      delimiter_(delimiter),
+      offset_(text(0, std::ssize(kUtf8Mark)) == kUtf8Mark ? std::ssize(kUtf8Mark) : 0) {}
+
+const CsvRow* RowReader::Next() {
+  constexpr size_t kChunkBytes = 1 << 16;
+  while (true) {
+    const std::string_view rest = std::string_view(buffer_).substr(used_);
+    if (ended_ && rest.empty()) return nullptr;
+    const size_t length = SplitRow(rest, delimiter_, row_);
+    if (ended_ || length + kLineEnds[0].size() <= rest.size()) {
+      row_.offset = offset_;
+      row_.line = line_++;
+      for (size_t i = 0; row_.quoted && i < row_.cells.size(); ++i)
+        line_ += CountLineEnds(row_.cells[i]);
+      used_ += length;
+      offset_ += static_cast<int64_t>(length);
+      return &row_;
+    }
+    // The row, or its line end, may go on past the buffer.
+    const size_t wanted = std::max(kChunkBytes, 2 * rest.size());
+    buffer_ = text_(offset_, static_cast<int64_t>(wanted));
+    used_ = 0;
+    ended_ = buffer_.size() < wanted;
+  }
+}
+
+int64_t LineAt(const ReadAt& text, char delimiter, int64_t offset) {
+  RowReader reader(text, delimiter);
+  const CsvRow* row = reader.Next();
+  while (row != nullptr && row->offset < offset) row = reader.Next();
+  return row != nullptr ? row->line : 0;
 }
 
 }  // namespace runnel::io

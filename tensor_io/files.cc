@@ -28,10 +28,16 @@ bool Write(const fs::path& path, const char* mode, const std::string& bytes) {
 
 }  // namespace
 
+std::string DisplayName(const fs::path& path) {
+  return path == kStandardInput ? "standard input" : path.string();
+}
+
 std::string ReadFile(const fs::path& path) {
-  std::FILE* file = std::fopen(path.c_str(), "rb");
+  std::FILE* file = path == kStandardInput ? stdin : std::fopen(path.c_str(), "rb");
   if (file == nullptr) throw Error(ErrorCode::kNotFound, LastError());
-  const absl::Cleanup closer = [file] { std::fclose(file); };
+  const absl::Cleanup closer = [file] {
+    if (file != stdin) std::fclose(file);
+  };
   std::string bytes;
   std::error_code unknown;
   if (const uintmax_t size = fs::file_size(path, unknown); !unknown) bytes.reserve(size);

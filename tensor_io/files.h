@@ -6,8 +6,15 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace runnel::io {
+
+// The path that stands for it.
+inline constexpr std::string_view kStandardInput = "-";
+
+// What messages call `path`.
+std::string DisplayName(const std::filesystem::path& path);
 
 // Also reads pipes. The error does not name the path.
 std::string ReadFile(const std::filesystem::path& path);

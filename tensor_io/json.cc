@@ -1,5 +1,6 @@
 #include "tensor_io/json.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <vector>
@@ -39,21 +40,26 @@ Json Parse(std::string_view text) try {
   Refuse("it is not valid JSON: ", message.substr(message.find("] ") + 2));
 }
 
-// What `node` stands for.
-const Json& Select(const Json& node, const std::string& name) {
-  const Json* selected = &node;
-  while (selected->is_object() && !selected->contains("b64")) {
-    auto member = selected->find(name);
+// A part of a document.
+struct Part {
+  const Json* node;
+  bool ours;  // Whether it is known to be for the input: by a name above it, or as the only input.
+};
+
+// What `part` stands for.
+Part Select(Part part, const std::string& name) {
+  while (part.node->is_object() && !part.node->contains("b64")) {
+    const Json& object = *part.node;
+    auto member = object.find(name);
+    part.ours = part.ours || member != object.end();
     for (const char* key : {"instances", "inputs"}) {
-      if (member == selected->end()) member = selected->find(key);
+      if (member == object.end()) member = object.find(key);
     }
-    if (selected->size() == 1) member = selected->begin();
-    if (member == selected->end()) {
-      Refuse("a JSON object has no member \"", name, "\"; name one so, or give nested arrays");
-    }
-    selected = &*member;
+    if (object.size() == 1 && part.ours) member = object.begin();
+    if (member == object.end()) Refuse("a JSON object has no member \"", name, "\"");
+    part.node = &*member;
   }
-  return *selected;
+  return part;
 }
 
 void Store(const Json& leaf, Tensor& tensor, size_t i) {
@@ -101,41 +107,69 @@ void AppendArray(const Tensor& tensor, size_t axis, size_t& next, std::string& t
   text += ']';
 }
 
-Tensor Decode(const Json& root, const TensorInfo& input) {
+Tensor Decode(Part root, const TensorInfo& input) {
   std::vector<int64_t> shape;
-  std::vector<const Json*> level = {&Select(root, input.name)};
-  while (!level.empty() && level[0]->is_array()) {
-    const size_t size = level[0]->size();
-    std::vector<const Json*> next;
+  std::vector<Part> level = {Select(root, input.name)};
+  while (!level.empty() && level[0].node->is_array()) {
+    const size_t size = level[0].node->size();
+    std::vector<Part> next;
     for (size_t i = 0; i < level.size(); ++i) {
-      if (!level[i]->is_array() || level[i]->size() != size) {
+      const auto [node, ours] = level[i];
+      if (!node->is_array() || node->size() != size) {
         Refuse("the arrays are ragged: item ", i, " at depth ", shape.size(), " does not have ",
                size, " elements like the first");
       }
-      for (const Json& child : *level[i]) next.push_back(&Select(child, input.name));
+      for (const Json& child : *node) next.push_back(Select({&child, ours}, input.name));
     }
     shape.push_back(static_cast<int64_t>(size));
     level = std::move(next);
   }
+  if (!std::ranges::all_of(level, &Part::ours))
+    Refuse("there are several inputs, and no JSON object has a member \"", input.name, "\"");
   Tensor tensor(input.dtype, shape);
-  for (size_t i = 0; i < level.size(); ++i) Store(*level[i], tensor, i);
+  for (size_t i = 0; i < level.size(); ++i) Store(*level[i].node, tensor, i);
   return tensor;
+}
+
+const Json& Member(const Json& record, const std::string& name) {
+  if (!record.is_object()) Refuse("it is not a JSON object");
+  const auto member = record.find(name);
+  if (member == record.end()) Refuse("it has no member \"", name, "\"");
+  return *member;
 }
 
 }  // namespace
 
-Tensor DecodeJson(std::string_view text, const TensorInfo& input) {
-  return Decode(Parse(text), input);
+std::vector<Tensor> DecodeJson(std::string_view text, std::span<const TensorInfo> inputs) {
+  const Json root = Parse(text);
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& input : inputs) {
+    const auto decode = [&] { return Decode({&root, inputs.size() == 1}, input); };
+    tensors.push_back(inputs.size() == 1 ? decode() : Within(JsonString(input.name), decode));
+  }
+  return tensors;
 }
 
 std::vector<Tensor> DecodeJsonMembers(std::string_view text, std::span<const TensorInfo> inputs) {
   const Json root = Parse(text);
-  if (!root.is_object()) Refuse("it is not a JSON object");
   std::vector<Tensor> tensors;
   for (const TensorInfo& input : inputs) {
-    const auto member = root.find(input.name);
-    if (member == root.end()) Refuse("it has no member \"", input.name, "\"");
-    tensors.push_back(Within(JsonString(input.name), [&] { return Decode(*member, input); }));
+    const Json& member = Member(root, input.name);
+    tensors.push_back(
+        Within(JsonString(input.name), [&] { return Decode({&member, true}, input); }));
+  }
+  return tensors;
+}
+
+std::vector<Tensor> JsonMembersAsText(std::string_view text, std::span<const std::string> names) {
+  const Json root = Parse(text);
+  std::vector<Tensor> tensors;
+  for (const std::string& name : names) {
+    const Json& member = Member(root, name);
+    if (member.is_structured())
+      Refuse("\"", name, "\" is an ", member.type_name(), ", not one value");
+    tensors.push_back(
+        Tensor::Scalar(member.is_string() ? member.get<std::string>() : member.dump()));
   }
   return tensors;
 }

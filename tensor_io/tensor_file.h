@@ -6,22 +6,33 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runnel/model_info.h"
 #include "runnel/tensor.h"
+#include "tensor_io/read_options.h"
 
 namespace runnel::io {
+
+// In lower case, with its dot.
+std::string Extension(const std::filesystem::path& path);
 
 // Whether `path` ends as the name of a tensor's file does.
 bool HasTensorExtension(const std::filesystem::path& path);
 
-// The tensor for `input` in a .npy, .npz, JSON or delimited file, told by its content, and
-// converted to `input`'s type if that is known. Errors name the path.
-Tensor ReadTensor(const std::filesystem::path& path, const TensorInfo& input);
+// Throws if a file that starts with `head` is packed or a stand-in, and says what to do.
+void RefuseWrapped(std::string_view head);
 
-// The tensor for `input` that `word` gives: "@FILE" for a file's bytes as one string, the name of a
-// file for ReadTensor(), JSON, numbers with commas between, or a string.
-Tensor TensorFromWord(const std::string& word, const TensorInfo& input);
+// A tensor for each of `inputs` in a .npy, .npz, JSON, delimited or image file, told by its
+// content, and converted to the input's type if that is known. Errors and notes name the path.
+std::vector<Tensor> ReadTensors(const std::filesystem::path& path,
+                                const std::vector<TensorInfo>& inputs,
+                                const ReadOptions& options = {});
+
+// The tensors for `inputs` that `word` gives: "@FILE" for a file's bytes as one string, a path for
+// ReadTensors(), JSON, numbers with commas between, or a string.
+std::vector<Tensor> TensorsFromWord(const std::string& word, const std::vector<TensorInfo>& inputs,
+                                    const ReadOptions& options = {});
 
 // The content for a file called `path`: CSV, TSV or JSON by its extension, and else .npy.
 std::string EncodeTensor(const std::filesystem::path& path, const Tensor& tensor);

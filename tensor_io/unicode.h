@@ -1,4 +1,4 @@
-// The encodings that feed files come in.
+// Characters in UTF-8.
 
 #ifndef RUNNEL_TENSOR_IO_UNICODE_H_
 #define RUNNEL_TENSOR_IO_UNICODE_H_
@@ -12,9 +12,6 @@ namespace runnel::io {
 void AppendCharacter(char32_t code_point, std::string& text);
 
 bool IsUtf8(std::string_view text);
-
-// A text file with no byte-order mark, and converted to UTF-8 if the mark said UTF-16.
-std::string DecodeText(std::string_view bytes);
 
 }  // namespace runnel::io
 

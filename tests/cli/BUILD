@@ -7,6 +7,7 @@ runnel_test(
         "cli_test.cc",
         "compare_test.cc",
         "data_test.cc",
+        "inputs_test.cc",
         "shell.h",
     ],
     data = [

@@ -16,7 +16,7 @@
 #include "tensor_io/json.h"
 #include "tensor_io/npy.h"
 #include "tensor_io/npz.h"
-#include "tensor_io/unicode.h"
+#include "tensor_io/text.h"
 #include "tests/fixtures/scratch.h"
 #include "tests/fuzz/targets.h"
 #include "tests/oracle/cases.h"
@@ -63,8 +63,12 @@ void ReadTable(std::string_view bytes) {
                                          Sizes{-1, 1, 2}};
   for (const DType dtype : {DType::kFloat32, DType::kInt8, DType::kString}) {
     const TensorInfo input{"x", "x", dtype, shapes[bytes.size() % std::size(shapes)]};
-    Try([&] { io::EncodeCsv(io::DecodeCsv(text, ".csv", input), ','); });
-    Try([&] { io::EncodeJson(io::DecodeJson(text, input)); });
+    for (const std::vector<TensorInfo>& inputs :
+         {std::vector{input}, std::vector{input, TensorInfo{"z", "z", DType::kString}}}) {
+      for (const char* extension : {".csv", ".txt"})
+        Try([&] { io::EncodeCsv(io::DecodeCsv(text, extension, inputs)[0], ','); });
+      Try([&] { io::EncodeJson(io::DecodeJson(text, inputs)[0]); });
+    }
   }
 }
 

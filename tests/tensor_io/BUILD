@@ -5,6 +5,7 @@ runnel_test(
     size = "medium",
     srcs = [
         "deviation_test.cc",
+        "table_test.cc",
         "tensor_file_test.cc",
     ],
     tags = ["asan"],

@@ -20,7 +20,7 @@ TensorInfo Input(DType dtype = DType::kFloat32, std::optional<Sizes> shape = Siz
 
 Outcome Word(const std::string& word, const TensorInfo& input = Input()) {
   Tensor tensor;
-  const Outcome outcome = Try([&] { tensor = io::TensorFromWord(word, input); });
+  const Outcome outcome = Try([&] { tensor = io::TensorsFromWord(word, {input})[0]; });
   return outcome.error ? outcome : Outcome{{tensor}};
 }
 
@@ -70,52 +70,10 @@ TEST(Npz, GivesTheRightAnswerOrNoneForAnyChangedByte) {
   }
 }
 
-TEST(Csv, ReadsATableHoweverItWasSaved) {
-  for (const std::string& text :
-       {"1.5,-2\n4,0.25"s, "1.5\t-2\r4\t.25\r"s, "# a b\n 1.5e+00  -2\n 4 2.5E-1\n"s,
-        "\xEF\xBB\xBFx,y\r\n1.5,-2\r\n4,0.25\r\n,\r\n"s, "Title\n\nx;y\n1,5;-2\n\n4;0,25\n"s,
-        "sep=|\n1.5|−2|\n+4|\"0.25\"|\n"s, "\"1,5\",-2\n4,\"0,25\"\n"s,
-        ",x,y\n0,1.5,-2\n1,4,0.25\n"s, ",0,1\n0,1.5,-2\n1,4,0.25\n"s,
-        "\xFF\xFE"
-        "1\0.\0"
-        "5\0,\0-\0"
-        "2\0\n\0"
-        "4\0,\0.\0"
-        "2\0"
-        "5\0"s}) {
-    EXPECT_THAT(File("x.csv", text), Is(Floats({2, 2}, {1.5, -2, 4, 0.25}))) << text;
-  }
-}
-
-TEST(Csv, NamesTheCauseInsteadOfGuessing) {
-  const std::pair<std::string, std::string> files[] = {{"1,2\n3\n", "line 2 has 1 cells"},
-                                                       {"1,2\n,4\n", "line 2: a cell is empty"},
-                                                       {"1\n\n2\n", "line 2: a cell is empty"},
-                                                       {"1,x\n3,4\n", "line 1: \"x\""},
-                                                       {"NA,NA\n3,4\n", "line 1: \"NA\""},
-                                                       {"1,234;5\n", "thousands"},
-                                                       {"1,5;1.234\n", "different marks"},
-                                                       {"0,1\n0.5,1.5\n", "numbers of the columns"},
-                                                       {"1,\"2\n", "never closed"},
-                                                       {"a,b\n", "no row"}};
-  for (const auto& [text, cause] : files)
-    EXPECT_THAT(File("x.csv", text), FailsWith(HasSubstr(cause)));
-}
-
-TEST(Csv, FitsRowsToTheInputsRank) {
-  EXPECT_THAT(File("x.csv", "0,1,2,3\n", Input(DType::kFloat32, Sizes{-1, 2, 2})),
-              Is(Iota({1, 2, 2})));
-  EXPECT_THAT(File("x.csv", "name,b\nAda,0\nBo,1\n", Input(DType::kFloat32, Sizes{-1})),
-              Is(Iota({2})));
-}
-
-TEST(Csv, ReadsStringsAsCellsOrLines) {
-  const TensorInfo input = Input(DType::kString, Sizes{-1});
-  EXPECT_THAT(File("x.csv", "a,b\n1,\"x, \"\"y\"\"\nz\"\n2,007\n", input),
-              Is(Strings({"x, \"y\"\nz", "007"})));
-  EXPECT_THAT(File("x.txt", "[one], two\r\n\"three\n", input),
-              Is(Strings({"[one], two", "\"three"})));
-  EXPECT_THAT(File("x.txt", "caf\xE9\n", input), FailsWith(HasSubstr("UTF-8")));
+TEST(Files, AreToldByTheirContentUnlessTheyMayBeSentences) {
+  EXPECT_THAT(File("x", "BMI,age\n0,1\n"), Is(Iota({1, 2})));
+  EXPECT_THAT(File("x.txt", "[[0, 1]]"), Is(Iota({1, 2})));
+  EXPECT_THAT(File("x.txt", "[one]\n", Input(DType::kString, Sizes{-1})), Is(Strings({"[one]"})));
 }
 
 TEST(Json, ReadsArraysWhereverScriptsPutThem) {
