@@ -81,6 +81,8 @@ runnel_library(
 runnel_library(
     name = "threads",
     srcs = [
+        "bell.cc",
+        "bell.h",
         "fork_watch.cc",
         "thread_pool.cc",
         "work_board.cc",
@@ -89,6 +91,7 @@ runnel_library(
     hdrs = [
         "fork_watch.h",
         "observer.h",
+        "shelf.h",
         "thread_pool.h",
     ],
     implementation_deps = [":cpu"],

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <deque>
 #include <exception>
+#include <mutex>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -82,9 +84,35 @@ class SignalsBlocked {
 
 }  // namespace
 
+// The requests that no worker has begun, each of which is one helper wanted.
+class ThreadPool::Requests final : private Work {
+ public:
+  Requests() : Work(kRequests) {}
+
+  void Push(WorkBoard& board, std::function<void()> request) {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(std::move(request));
+    board.Post(*this, 1);
+  }
+
+ private:
+  void Help() noexcept override {
+    std::unique_lock lock(mutex_);
+    const std::function<void()> request = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    request();
+  }
+
+  std::mutex mutex_;
+  std::deque<std::function<void()>> queue_;  // Guarded by mutex_.
+};
+
 class ThreadPool::Workers {
  public:
-  Workers(const std::shared_ptr<WorkBoard>& board, int count, const std::vector<int>& cpus)
+  // The threads keep both alive, since one of them may be what destroys the pool.
+  Workers(const std::shared_ptr<WorkBoard>& board, const std::shared_ptr<Requests>& requests,
+          int count, const std::vector<int>& cpus)
       : board_(board) {
     std::vector<cpu_set_t> pinned(kMaxCpus / CPU_SETSIZE);
     const size_t bytes = pinned.size() * sizeof(cpu_set_t);
@@ -93,9 +121,7 @@ class ThreadPool::Workers {
     threads_.reserve(count);
     for (int i = 0; i < count; ++i) {
       try {
-        threads_.emplace_back([board, stop = stop_] {
-          board->HelpUntil(Work::kMaintenance, [&] { return stop->load(); });
-        });
+        threads_.emplace_back([board, requests, i] { board->Serve(/*maintains=*/i == 0); });
       } catch (const std::system_error&) {
         break;  // The system allows no more threads; callers do the work themselves.
       }
@@ -106,8 +132,7 @@ class ThreadPool::Workers {
   }
 
   ~Workers() {
-    stop_->store(true);
-    board_->Wake();
+    board_->Close();
     for (std::thread& thread : threads_) {
       if (thread.get_id() == std::this_thread::get_id()) {
         thread.detach();
@@ -121,7 +146,6 @@ class ThreadPool::Workers {
 
  private:
   const std::shared_ptr<WorkBoard> board_;
-  const std::shared_ptr<std::atomic<bool>> stop_ = std::make_shared<std::atomic<bool>>(false);
   std::vector<std::thread> threads_;
 };
 
@@ -129,24 +153,25 @@ ThreadPool::ThreadPool(const Options& options)
     : threads_(options.threads),
       cpus_(options.cpus),
       board_(std::make_shared<WorkBoard>()),
+      requests_(std::make_shared<Requests>()),
       host_(options.host) {
   Start();
+  has_workers_ = !workers_->empty();
 }
 
 ThreadPool::~ThreadPool() = default;
-
-bool ThreadPool::has_workers() const { return !workers_->empty(); }
 
 void ThreadPool::AfterFork() {
   // Joining threads that do not exist, or destroying a board that they wait on, would hang.
   std::ignore = workers_.release();
   std::ignore = new std::shared_ptr(std::exchange(board_, std::make_shared<WorkBoard>()));
+  std::ignore = new std::shared_ptr(std::exchange(requests_, std::make_shared<Requests>()));
   stopped_ = true;
 }
 
 void ThreadPool::Start() {
   if (!stopped_.exchange(false)) return;
-  workers_ = std::make_unique<Workers>(board_, host_ ? 0 : threads_ - 1, cpus_);
+  workers_ = std::make_unique<Workers>(board_, requests_, host_ ? 0 : threads_ - 1, cpus_);
 }
 
 bool ThreadPool::InChunk() { return in_chunk; }
@@ -158,8 +183,11 @@ void ThreadPool::ForEachChunk(int64_t chunks, absl::FunctionRef<void(int64_t, in
   }
   Chunks work(chunks, body);
   Offer(work, static_cast<int>(std::min<int64_t>(chunks, threads_) - 1));
+  Observer* const observer = Observer::OfThisThread();
+  const Clock::time_point start = observer != nullptr ? Clock::now() : Clock::time_point();
   work.Drain(0);
   Withdraw(work);
+  if (observer != nullptr) observer->NoteChunks(chunks, Clock::now() - start);
   work.RethrowAny();
 }
 
@@ -186,10 +214,18 @@ void ThreadPool::OfferAt(Work& work, Clock::time_point due) { board_->Post(work,
 
 void ThreadPool::Withdraw(Work& work) { board_->Withdraw(work); }
 
-void ThreadPool::HelpUntil(absl::FunctionRef<bool()> done) {
-  board_->HelpUntil(Work::kChunks, done);
+void ThreadPool::HelpUntil(const Work& work, absl::FunctionRef<bool()> done) {
+  board_->HelpUntil(work, done);
 }
 
-void ThreadPool::Wake() { board_->Wake(); }
+void ThreadPool::Wake(const Work& work) { board_->Wake(work); }
+
+void ThreadPool::Submit(std::function<void()> request) {
+  if (host_ == nullptr) return requests_->Push(*board_, std::move(request));
+  host_->Schedule([request = std::move(request)]() mutable {
+    const std::function<void()> once = std::exchange(request, nullptr);
+    if (!in_chunk && !in_host) once();
+  });
+}
 
 }  // namespace runnel::internal

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -19,7 +20,8 @@ using Clock = std::chrono::steady_clock;
 class Work {
  public:
   // In the order that the pool serves them.
-  enum Kind { kChunks, kTasks, kMaintenance };
+  enum Kind { kChunks, kTasks, kRequests, kMaintenance };
+  static constexpr int kKinds = kMaintenance + 1;
 
   explicit Work(Kind kind) : kind_(kind) {}
 
@@ -30,21 +32,15 @@ class Work {
   ~Work() = default;
 
   // In a forked child, where the board and the helpers that this knew are gone.
-  void ForgetHelpers() {
-    wanted_ = 0;
-    helpers_ = 0;
-  }
+  void ForgetHelpers() { place_ = -1; }
 
  private:
   friend class ThreadPool;
   friend class WorkBoard;
 
   const Kind kind_;
-  // The rest is guarded by the board's mutex.
-  int wanted_ = 0;  // Helpers asked for that have not come. On the board while positive.
-  Work* next_ = nullptr;
-  Clock::time_point due_;
-  std::atomic<int> helpers_ = 0;  // Threads inside Help().
+  // Of its notice on the board, if it has one. It changes only while there are no helpers.
+  int place_ = -1;
 };
 
 class WorkBoard;
@@ -67,7 +63,7 @@ class ThreadPool {
   int threads() const { return threads_; }
 
   // Whether the pool has threads of its own, which OfferAt() needs.
-  bool has_workers() const;
+  bool has_workers() const { return has_workers_; }
 
   // Calls `body(chunk, lane)` for each chunk in [0, chunks), here and on idle threads. No two
   // threads have the same lane, which is below threads(). A nested call runs inline, as lane 0. An
@@ -88,8 +84,16 @@ class ThreadPool {
   void Withdraw(Work& work);
 
   // Helps with other threads' chunks until `done()`. Whoever makes it true then calls Wake().
-  void HelpUntil(absl::FunctionRef<bool()> done);
-  void Wake();
+  void HelpUntil(const Work& work, absl::FunctionRef<bool()> done);
+  void Wake(const Work& work);
+
+  // Whether there is any thread to Submit() to.
+  bool takes_requests() const { return host_ != nullptr || has_workers(); }
+
+  // Has one of the pool's threads call `request`, which throws nothing and may own the pool. A
+  // host's pool may destroy it uncalled instead, and so does one that runs it while that thread is
+  // in the middle of offering Work.
+  void Submit(std::function<void()> request);
 
   // A forked child has none of its parent's threads. There AfterFork() drops all offers, and the
   // workers start again with the next Resume(), so a child that only calls exec starts none.
@@ -100,6 +104,7 @@ class ThreadPool {
   }
 
  private:
+  class Requests;
   class Workers;
 
   void Start();
@@ -107,9 +112,11 @@ class ThreadPool {
   const int threads_;
   const std::vector<int> cpus_;
   std::shared_ptr<WorkBoard> board_;  // Shared with tasks that a host's pool runs late.
+  std::shared_ptr<Requests> requests_;
   const std::shared_ptr<HostPool> host_;
   std::unique_ptr<Workers> workers_;
   std::atomic<bool> stopped_ = true;
+  bool has_workers_ = false;
 };
 
 }  // namespace runnel::internal

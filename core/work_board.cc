@@ -1,6 +1,8 @@
 #include "core/work_board.h"
 
 #include <algorithm>
+#include <bit>
+#include <climits>
 #include <thread>
 
 #include "core/cpu.h"
@@ -11,6 +13,22 @@ namespace {
 // Waking a sleeping thread takes 50 to 100 µs. Spinning ten times as long bridges the serial steps
 // of a Run and the gap between back-to-back Runs, and an idle pool still costs nothing.
 constexpr auto kSpinTime = std::chrono::milliseconds(1);
+
+constexpr Clock::time_point kNever = Clock::time_point::max();
+
+// The two halves of Notice::counts.
+constexpr uint64_t kHelper = uint64_t{1} << 32;
+constexpr uint64_t kWanted = kHelper - 1;
+
+// What a sleeper would take on. An owner also has a tone for its own Work.
+constexpr Bell::Tones kTakesChunks = 1;
+constexpr Bell::Tones kMaintains = 2;
+
+// It does not look into `work`, which may be gone.
+Bell::Tones ToneOf(const Work* work) {
+  constexpr int kTonesLeft = 29;  // A prime, since stacks and blocks are aligned alike.
+  return Bell::Tones{4} << reinterpret_cast<uintptr_t>(work) % kTonesLeft;
+}
 
 // Whether `ready()` came true within kSpinTime.
 bool Spin(absl::FunctionRef<bool()> ready) {
@@ -27,121 +45,132 @@ bool Spin(absl::FunctionRef<bool()> ready) {
   return true;
 }
 
+// Turns one helper that is wanted into one that has come, unless none is wanted. Returns the counts
+// as they were.
+uint64_t Join(std::atomic<uint64_t>& counts) {
+  uint64_t seen = counts.load();
+  while ((seen & kWanted) != 0 && !counts.compare_exchange_weak(seen, seen - 1 + kHelper)) continue;
+  return seen;
+}
+
 }  // namespace
 
-// The mutex is held for tens of nanoseconds, far less than sleeping on it would cost.
-std::unique_lock<std::mutex> WorkBoard::Lock() {
-  constexpr int kAttempts = 100;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (mutex_.try_lock()) return {mutex_, std::adopt_lock};
-    CpuRelax();
+bool WorkBoard::Pin(Work& work) {
+  for (int i = 0, own = PlaceOfThisThread(); i < kPlaces && work.place_ < 0; ++i) {
+    const int place = (own + i) % kPlaces;
+    if (Work* none = nullptr; notices_[work.kind_][place].work.compare_exchange_strong(none, &work))
+      work.place_ = place;
   }
-  return std::unique_lock(mutex_);
+  return work.place_ >= 0;
 }
 
 void WorkBoard::Post(Work& work, int helpers, Clock::time_point due) {
-  {
-    const auto lock = Lock();
-    if (work.wanted_ == 0) {
-      Work** link = &lists_[work.kind_];
-      while (*link != nullptr) link = &(*link)->next_;
-      *link = &work;
-      work.next_ = nullptr;
-      posted_.fetch_or(1U << work.kind_, std::memory_order_relaxed);
-    }
-    work.wanted_ += helpers;
-    work.due_ = due;
+  if (work.place_ < 0 && !Pin(work)) return;
+  const Work::Kind kind = work.kind_;
+  Notice& notice = notices_[kind][work.place_];
+  notice.due.store(due, std::memory_order_relaxed);
+  notice.counts += helpers;
+  flags_[kind] |= uint64_t{1} << work.place_;
+  if (kind == Work::kMaintenance) {
+    workers_.Ring(kMaintains, 1);
+    return;
   }
-  if (sleepers_.load() > 0) changed_.notify_all();
+  if (workers_.sleepers() == 0 && owners_.sleepers() == 0) return;
+  // A request has no owner to fall back on, should the idle workers take something else.
+  if (kind != Work::kRequests) helpers -= std::max(0, free_workers_.load() - workers_.sleepers());
+  helpers -= workers_.Ring(Bell::kAnyTone, helpers);
+  if (kind == Work::kChunks) owners_.Ring(kTakesChunks, helpers);
 }
 
-void WorkBoard::Unlink(Work& work) {
-  Work** link = &lists_[work.kind_];
-  while (*link != &work) link = &(*link)->next_;
-  *link = work.next_;
-  work.wanted_ = 0;
-  if (lists_[work.kind_] == nullptr) {
-    posted_.fetch_and(~(1U << work.kind_), std::memory_order_relaxed);
-  }
+void WorkBoard::Unflag(Work::Kind kind, int place) {
+  flags_[kind] &= ~(uint64_t{1} << place);
+  if ((notices_[kind][place].counts.load() & kWanted) == 0) return;
+  // It was posted again meanwhile, and a worker may have missed that and gone to sleep.
+  flags_[kind] |= uint64_t{1} << place;
+  workers_.Ring(kind == Work::kMaintenance ? kMaintains : Bell::kAnyTone, 1);
 }
 
 void WorkBoard::Withdraw(Work& work) {
-  const auto alone = [&] { return work.helpers_.load() == 0; };
-  for (;;) {
-    {
-      const auto lock = Lock();
-      if (work.wanted_ > 0) Unlink(work);
-      if (alone()) return;
+  if (work.place_ < 0) return;
+  Notice& notice = notices_[work.kind_][work.place_];
+  const auto alone = [&] { return notice.counts.load() < kHelper; };
+  // A helper may post it again before it leaves.
+  while (notice.counts.load() != 0) {
+    if ((notice.counts.fetch_and(~kWanted) & kWanted) != 0) Unflag(work.kind_, work.place_);
+    if (Spin(alone)) continue;
+    while (!alone()) owners_.Sleep(ToneOf(&work), kNever, alone);
+  }
+  work.place_ = -1;
+  notice.work.store(nullptr, std::memory_order_release);
+}
+
+bool WorkBoard::Wanted(Work::Kind lowest) const {
+  return std::any_of(flags_.begin(), flags_.begin() + lowest + 1,
+                     [](const auto& flags) { return flags.load() != 0; });
+}
+
+bool WorkBoard::HelpOnce(Work::Kind lowest, bool as_worker) {
+  const int own = PlaceOfThisThread();  // So that helpers spread over the notices.
+  for (int k = 0; k <= lowest; ++k) {
+    const auto kind = static_cast<Work::Kind>(k);
+    for (uint64_t flags = std::rotr(flags_[kind].load(), own); flags != 0; flags &= flags - 1) {
+      const int place = (own + std::countr_zero(flags)) % kPlaces;
+      Notice& notice = notices_[kind][place];
+      if (kind == Work::kMaintenance && notice.due.load() > Clock::now()) continue;
+      const uint64_t wanted = Join(notice.counts) & kWanted;
+      if (wanted <= 1) Unflag(kind, place);
+      if (wanted == 0) continue;
+      Work* const work = notice.work.load();
+      if (as_worker) --free_workers_;
+      work->Help();
+      if (as_worker) ++free_workers_;
+      // Its owner may destroy `work` from here on.
+      if ((notice.counts -= kHelper) < kHelper) owners_.Ring(ToneOf(work), INT_MAX);
+      return true;
     }
-    if (!Spin(alone)) {
-      std::unique_lock lock(mutex_);
-      ++sleepers_;
-      changed_.wait(lock, alone);
-      --sleepers_;
+  }
+  return false;
+}
+
+Clock::time_point WorkBoard::NextMaintenance() const {
+  Clock::time_point next = kNever;
+  for (uint64_t flags = flags_[Work::kMaintenance].load(); flags != 0; flags &= flags - 1)
+    next = std::min(next, notices_[Work::kMaintenance][std::countr_zero(flags)].due.load());
+  return next;
+}
+
+void WorkBoard::Serve(bool maintains) {
+  const auto stirred = [this] { return Wanted(Work::kRequests) || closed_.load(); };
+  for (++free_workers_; !closed_.load();) {
+    if (Spin(stirred)) {
+      HelpOnce(Work::kRequests, /*as_worker=*/true);
+    } else if (!maintains) {
+      workers_.Sleep(kTakesChunks, kNever, stirred);
+    } else if (!HelpOnce(Work::kMaintenance, /*as_worker=*/true)) {
+      // Maintenance is on the board long before it is due, so it waits for a fruitless spin.
+      const Clock::time_point alarm = NextMaintenance();
+      workers_.Sleep(kTakesChunks | kMaintains, alarm,
+                     [&] { return stirred() || NextMaintenance() != alarm; });
     }
-    if (work.kind_ == Work::kChunks) return;  // Helpers of other kinds may have posted it again.
   }
 }
 
-Work* WorkBoard::Ready(Work::Kind lowest) const {
-  for (int kind = 0; kind <= lowest; ++kind) {
-    for (Work* work = lists_[kind]; work != nullptr; work = work->next_) {
-      if (kind != Work::kMaintenance || work->due_ <= Clock::now()) return work;
+void WorkBoard::Close() {
+  closed_ = true;
+  workers_.Ring(Bell::kAnyTone, INT_MAX);
+}
+
+void WorkBoard::HelpUntil(const Work& work, absl::FunctionRef<bool()> done) {
+  const auto stirred = [&] { return Wanted(Work::kChunks) || done(); };
+  while (!done()) {
+    if (!Spin(stirred)) {
+      owners_.Sleep(kTakesChunks | ToneOf(&work), kNever, stirred);
+    } else if (!done()) {
+      HelpOnce(Work::kChunks);
     }
   }
-  return nullptr;
 }
 
-bool WorkBoard::HelpOnce(Work::Kind lowest) {
-  Work* work = nullptr;
-  {
-    const auto lock = Lock();
-    work = Ready(lowest);
-    if (work == nullptr) return false;
-    ++work->helpers_;
-    if (--work->wanted_ == 0) Unlink(*work);
-  }
-  work->Help();
-  if (--work->helpers_ == 0) Wake();  // Its owner may destroy `work` from here on.
-  return true;
-}
-
-void WorkBoard::HelpUntil(Work::Kind lowest, absl::FunctionRef<bool()> done) {
-  // Maintenance sits on the board until it is due, so it is looked at only after a fruitless spin.
-  const Work::Kind urgent = std::min(lowest, Work::kTasks);
-  const uint32_t mask = (2U << urgent) - 1;
-  const auto stirred = [&] { return (posted_.load(std::memory_order_relaxed) & mask) || done(); };
-  for (;;) {
-    const bool spun_out = !Spin(stirred);
-    if (done()) return;
-    if (!HelpOnce(spun_out ? lowest : urgent) && spun_out) Sleep(lowest, done);
-  }
-}
-
-void WorkBoard::Sleep(Work::Kind lowest, absl::FunctionRef<bool()> done) {
-  std::unique_lock lock(mutex_);
-  ++sleepers_;
-  if (!done() && Ready(lowest) == nullptr) {
-    Clock::time_point alarm = Clock::time_point::max();
-    if (lowest == Work::kMaintenance) {
-      for (Work* work = lists_[lowest]; work != nullptr; work = work->next_) {
-        alarm = std::min(alarm, work->due_);
-      }
-    }
-    if (alarm == Clock::time_point::max()) {
-      changed_.wait(lock);
-    } else {
-      changed_.wait_until(lock, alarm);
-    }
-  }
-  --sleepers_;
-}
-
-void WorkBoard::Wake() {
-  if (sleepers_.load() == 0) return;
-  // A sleeper holds the mutex from its last look at `done()` until it waits.
-  Lock().unlock();
-  changed_.notify_all();
-}
+void WorkBoard::Wake(const Work& work) { owners_.Ring(ToneOf(&work), INT_MAX); }
 
 }  // namespace runnel::internal

@@ -26,7 +26,7 @@ absl::Status TaskRunner::Run(RunContext& context) {
   offered_ = static_cast<int>(ready_.size());
   pool_.Offer(*this, offered_);
   for (Drain(0); unfinished_ > 0; Drain(-1)) {
-    pool_.HelpUntil([&] { return unfinished_ == 0 || offered_ > 0; });
+    pool_.HelpUntil(*this, [&] { return unfinished_ == 0 || offered_ > 0; });
   }
   pool_.Withdraw(*this);
   return std::exchange(status_, absl::OkStatus());
@@ -62,7 +62,7 @@ int TaskRunner::Finish(int task) {
     }
   }
   pool_.Offer(*this, others);
-  if (--unfinished_ == 0 || others > 0) pool_.Wake();
+  if (--unfinished_ == 0 || others > 0) pool_.Wake(*this);
   return next;
 }
 

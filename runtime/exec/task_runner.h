@@ -36,10 +36,10 @@ class TaskRunner final : private Work {
   std::atomic<int> unfinished_ = 0;
   std::atomic<int> offered_ = 0;
   std::atomic<bool> failed_ = false;
-  std::mutex mutex_;
+  absl::Status status_;     // Written only by the thread that sets `failed_`.
+  std::mutex mutex_;        // Guards the rest.
   std::vector<int> ready_;  // A queue, which each task enters at most once in a Run.
   size_t next_ready_ = 0;
-  absl::Status status_;
 };
 
 }  // namespace runnel::internal

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <future>
+#include <latch>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "core/cpu.h"
+#include "core/shelf.h"
 
 namespace runnel::internal {
 namespace {
@@ -51,6 +53,24 @@ TEST_P(PoolOfSize, ServesMoreCallersThanWorkers) {
       for (int i = 0; i < 200; ++i) ASSERT_EQ(NestedSum(pool), 4950);
     });
   }
+}
+
+TEST(ThreadPool, ServesMoreCallersAtOnceThanItsBoardHasRoomFor) {
+  constexpr int kCallers = kPlaces + 6;
+  ThreadPool pool({.threads = 2});
+  std::latch all_inside(kCallers);
+  std::atomic<int> chunks = 0;
+  std::vector<std::jthread> callers(kCallers);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      pool.ForEachChunk(3, [&](int64_t chunk, int) {
+        if (chunk == 0) all_inside.arrive_and_wait();
+        ++chunks;
+      });
+    });
+  }
+  callers.clear();
+  EXPECT_EQ(chunks, 3 * kCallers);
 }
 
 TEST_P(PoolOfSize, PassesAnExceptionToTheOwner) {

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <future>
 #include <latch>
+#include <numeric>
 #include <thread>
 
 #include "runnel/host_pool.h"
@@ -71,6 +72,34 @@ TEST(Threads, DefaultToAnAffinityMaskOfAnyWidth) {
     ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
     EXPECT_EQ(Runtime().threads(), usable);
   }).join();
+}
+
+// How often each worker has gone to sleep, once all are asleep.
+std::vector<std::string> Naps() {
+  std::vector<std::string> naps;
+  for (const std::filesystem::path& worker : Workers()) {
+    std::string status;
+    while ((status = Contents(worker / "status")).find("State:\tS") == std::string::npos)
+      std::this_thread::sleep_for(1ms);
+    const size_t line = status.find("voluntary_ctxt_switches");
+    naps.push_back(status.substr(line, status.find('\n', line) - line));
+  }
+  return naps;
+}
+
+TEST(Workers, AreWokenOnlyAsManyAsAreWanted) {
+  internal::ThreadPool pool({.threads = 64});
+  for (const int chunks : {2, 8, 64}) {
+    std::vector<std::string> before = Naps();
+    for (auto again = Naps(); again != before; again = Naps()) before = again;
+    std::latch together(chunks);
+    pool.ForEachChunk(chunks, [&](int64_t, int) { together.arrive_and_wait(); });
+    const std::vector<std::string> after = Naps();
+    ASSERT_EQ(after.size(), before.size());
+    EXPECT_EQ(std::inner_product(after.begin(), after.end(), before.begin(), 0, std::plus(),
+                                 std::not_equal_to()),
+              chunks - 1);
+  }
 }
 
 // Keeps every task until it is asked to run them.
