@@ -123,33 +123,42 @@ class Slicer {
     return weights + most <= RoomInFloats();
   }
 
-  // The fewest slices that fit the cache and keep all threads busy. No gain if there are none.
+  // What slicing `links` as `chain` says would save.
+  double Gain(std::span<const Link> links, const Chain& chain) const {
+    const std::vector<RowRange> rows = chain.RowsOf(chain.slices / 2);
+    const auto items = static_cast<double>(chain.images() * chain.slices);
+    const auto share = [&](size_t i) {
+      return static_cast<double>(rows[i].count) /
+             static_cast<double>((*links[i].node->types[0].shape)[chain.axis]);
+    };
+    double gain = 0;
+    for (size_t i = 0; i < links.size(); ++i) {
+      const double nanoseconds = links[i].nanoseconds;
+      const double repeated = std::max(0.0, share(i) / share(links.size() - 1) - 1);
+      // The threads that the node would use on its own, and that now get no slice, only wait.
+      const auto unsliced = std::min(threads_, Threads(environment_.pool).Parts(nanoseconds));
+      const double idle = std::max(0.0, static_cast<double>(unsliced) / items - 1);
+      gain += (i + 1 < links.size() ? Passing(links[i]) : 0) -
+              (repeated + idle * (1 + repeated)) * nanoseconds - kStep * items;
+    }
+    return gain;
+  }
+
+  // The fewest slices that fit the cache and keep all threads busy, as far as there are rows. No
+  // gain if there are none.
   Proposal Propose(std::span<const Link> links, int axis) const {
     absl::InlinedVector<const Node*, kMaxStages> path;
     for (const Link& link : links) path.push_back(link.node);
     std::optional<Chain> lined_up = Chain::Of(path, axis);
     if (!lined_up) return {};
-    Proposal proposal{*std::move(lined_up)};
-    Chain& chain = proposal.chain;
-    const int64_t unit = chain.images() >= threads_ ? 1 : threads_;
+    Chain& chain = *lined_up;
     const int64_t most = std::min(kMaxSlices, chain.shape()[axis]);
+    const int64_t unit = std::min(CeilDiv(threads_, chain.images()), most);
     for (chain.slices = unit; chain.slices <= most && !Fits(chain);)
       chain.slices += RoundUp(CeilDiv(chain.slices, 8), unit);
     if (chain.slices > most || chain.images() * chain.slices == 1) return {};
-
-    const std::vector<RowRange> rows = chain.RowsOf(chain.slices / 2);
-    const auto slices = static_cast<double>(chain.slices);
-    const auto share = [&](size_t i) {
-      return static_cast<double>(rows[i].count) /
-             static_cast<double>((*links[i].node->types[0].shape)[axis]);
-    };
-    for (size_t i = 0; i < links.size(); ++i) {
-      const double repeated = std::max(0.0, share(i) / share(links.size() - 1) - 1);
-      proposal.gain += (i + 1 < links.size() ? Passing(links[i]) : 0) -
-                       repeated * links[i].nanoseconds -
-                       kStep * slices * static_cast<double>(chain.images());
-    }
-    return proposal;
+    const double gain = Gain(links, chain);
+    return {std::move(chain), gain};
   }
 
   // Cuts the path into the chains that gain most together.

@@ -40,6 +40,12 @@ TEST(SliceChains, RunsDenseLayersOnPartsOfTheBatch) {
   }
 }
 
+TEST(SliceChains, RunsWithMoreThreadsThanRows) {
+  Graph g;
+  const auto y = Pointwise(g, Depthwise(g, Pointwise(g, g.Input("x"), 24, 144), 144), 144, 24);
+  EXPECT_THAT(Steps(g, Random({1, 56, 56, 24}), {y}, 64), Contains(HasSubstr(">")));
+}
+
 TEST(SliceChains, StopsAtATensorThatIsFetched) {
   Graph g;
   const auto wide = Pointwise(g, g.Input("x"), 4, 48);
