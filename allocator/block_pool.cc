@@ -71,31 +71,21 @@ void SystemFree(void* block, size_t size) {
 }  // namespace
 
 struct BlockPool::FreeBlock {
-  FreeBlock* newer;
-  FreeBlock* older;
+  int size_class;
   Clock::time_point since;
+  FreeBlock* newer = nullptr;
+  FreeBlock* older = nullptr;
 };
 
 absl::StatusOr<void*> BlockPool::Allocate(size_t bytes) {
   const int size_class = ClassOf(bytes);
   const size_t size = SizeOfClass(size_class);
-  {
-    const std::lock_guard lock(mutex_);
-    if (FreeBlock* block = lists_[size_class].newest) {
-      Unlink(size_class, block);
-      stats_.in_use += size;
-      return Fence(block, bytes, size);
-    }
-  }
-  // Other threads trim too, so what this one's Trim() finds says nothing about the room there is.
-  for (Room room = Reserve(size); room != Room::kReserved; room = Reserve(size)) {
-    if (room == Room::kNone) {
-      return PastLimit("the memory limit of ", limit_, " bytes leaves no room for ", bytes,
-                       " more");
-    }
-    Trim();
-  }
-  void* block = SystemAllocate(size, bytes);
+  void* block = TakeSpare(size_class);
+  if (block == nullptr) block = TakeFiled(size_class);
+  if (block != nullptr) return Fence(block, bytes, size);
+
+  RETURN_IF_ERROR(MakeRoom(size, bytes));
+  block = SystemAllocate(size, bytes);
   if (block == nullptr) {
     Trim();
     block = SystemAllocate(size, bytes);
@@ -106,66 +96,154 @@ absl::StatusOr<void*> BlockPool::Allocate(size_t bytes) {
   return PastLimit("out of memory: the system refused ", bytes, " bytes");
 }
 
+void BlockPool::Free(void* block, size_t bytes) {
+  const int size_class = ClassOf(bytes);
+  auto* const freed = new (Fence(block, sizeof(FreeBlock), SizeOfClass(size_class)))
+      FreeBlock{size_class, Clock::now()};
+  const bool spare = PutSpare(freed);
+  // If anything was cached already, a Trim() is to come, and that finds the spares too.
+  if (spare && oldest_.load() != Clock::time_point::max()) return;
+  std::unique_lock lock(mutex_);
+  File(spares_[PlaceOfThisThread()]);
+  if (!spare) File(freed);
+  if (!closed_) return;
+  lock.unlock();
+  Trim();
+}
+
+absl::Status BlockPool::Charge(ptrdiff_t bytes) {
+  if (bytes > 0) return MakeRoom(bytes, bytes);
+  const std::lock_guard lock(mutex_);
+  stats_.in_use += bytes;
+  return absl::OkStatus();
+}
+
+bool BlockPool::PutSpare(FreeBlock* block) {
+  Spares& own = spares_[PlaceOfThisThread()];
+  const auto size_class = static_cast<uint8_t>(block->size_class);
+  for (int i = 0; i < Spares::kCount; ++i) {
+    if (FreeBlock* none = own.blocks[i].load(std::memory_order_relaxed);
+        none != nullptr || !own.blocks[i].compare_exchange_strong(none, block))
+      continue;
+    own.classes[i].store(size_class, std::memory_order_relaxed);
+    return true;
+  }
+  return false;
+}
+
+BlockPool::FreeBlock* BlockPool::TakeSpare(int size_class) {
+  Spares& own = spares_[PlaceOfThisThread()];
+  for (int i = 0; i < Spares::kCount; ++i) {
+    if (own.classes[i].load(std::memory_order_relaxed) != size_class) continue;
+    FreeBlock* const block = own.blocks[i].exchange(nullptr);
+    if (block == nullptr) continue;
+    if (block->size_class == size_class) return block;
+    const std::lock_guard lock(mutex_);  // Another thread has the same place.
+    File(block);
+  }
+  return nullptr;
+}
+
+BlockPool::FreeBlock* BlockPool::TakeFiled(int size_class) {
+  const std::lock_guard lock(mutex_);
+  if (lists_[size_class].newest == nullptr) FileAllSpares();
+  FreeBlock* const block = lists_[size_class].newest;
+  if (block == nullptr) return nullptr;
+  Unlink(block);
+  stats_.in_use += SizeOfClass(size_class);
+  return block;
+}
+
+absl::Status BlockPool::MakeRoom(size_t size, size_t asked) {
+  // Each round drops what only the last one's kept alive, such as the Plan of a loop's body. Other
+  // callers refill the caches meanwhile, so the rounds have a bound.
+  constexpr int kMaxRounds = 8;
+  int rounds = 0;
+  // Other threads trim too, so what this one's Trim() finds says nothing about the room there is.
+  for (Room room = Reserve(size); room != Room::kReserved; room = Reserve(size)) {
+    if (room == Room::kCached) {
+      Trim();
+    } else if (size > limit_ || ++rounds > kMaxRounds || !caches_.DropUnused()) {
+      return PastLimit("the memory limit of ", limit_, " bytes leaves no room for ", asked,
+                       " more");
+    }
+  }
+  return absl::OkStatus();
+}
+
 BlockPool::Room BlockPool::Reserve(size_t size) {
   const std::lock_guard lock(mutex_);
   const size_t total = stats_.in_use + stats_.cached + size;
-  if (limit_ != 0 && total > limit_) return stats_.cached > 0 ? Room::kCached : Room::kNone;
+  if (limit_ != 0 && total > limit_) {
+    FileAllSpares();
+    return stats_.cached > 0 ? Room::kCached : Room::kNone;
+  }
   stats_.in_use += size;
   stats_.peak = std::max(stats_.peak, total);
   return Room::kReserved;
 }
 
-void BlockPool::Free(void* block, size_t bytes) {
-  const int size_class = ClassOf(bytes);
-  const size_t size = SizeOfClass(size_class);
-  const Clock::time_point now = Clock::now();
-  std::unique_lock lock(mutex_);
-  stats_.in_use -= size;
-  if (closed_) {
-    lock.unlock();
-    SystemFree(block, size);
-    return;
-  }
-  FreeList& list = lists_[size_class];
-  auto* freed = new (Fence(block, sizeof(FreeBlock), size)) FreeBlock{nullptr, list.newest, now};
-  (list.newest != nullptr ? list.newest->newer : list.oldest) = freed;
-  list.newest = freed;
-  stats_.cached += size;
-  if (now < oldest()) oldest_.store(now, std::memory_order_relaxed);
+// Each list stays in the order in which its blocks were freed.
+void BlockPool::File(FreeBlock* block) {
+  FreeList& list = lists_[block->size_class];
+  block->older = list.newest;
+  while (block->older != nullptr && block->older->since > block->since)
+    block->newer = std::exchange(block->older, block->older->older);
+  (block->newer != nullptr ? block->newer->older : list.newest) = block;
+  (block->older != nullptr ? block->older->newer : list.oldest) = block;
+  stats_.in_use -= SizeOfClass(block->size_class);
+  stats_.cached += SizeOfClass(block->size_class);
+  if (block->since < oldest()) oldest_ = block->since;
   if (alarm_) std::exchange(alarm_, nullptr)();
 }
 
-void BlockPool::Unlink(int size_class, FreeBlock* block) {
-  FreeList& list = lists_[size_class];
+void BlockPool::File(Spares& spares) {
+  for (std::atomic<FreeBlock*>& spare : spares.blocks) {
+    if (spare.load() == nullptr) continue;
+    if (FreeBlock* const block = spare.exchange(nullptr)) File(block);
+  }
+}
+
+void BlockPool::FileAllSpares() {
+  for (Spares& spares : spares_) File(spares);
+}
+
+void BlockPool::Unlink(FreeBlock* block) {
+  FreeList& list = lists_[block->size_class];
   (block->newer != nullptr ? block->newer->older : list.newest) = block->older;
   (block->older != nullptr ? block->older->newer : list.oldest) = block->newer;
-  stats_.cached -= SizeOfClass(size_class);
+  stats_.cached -= SizeOfClass(block->size_class);
 }
 
 // The largest first, since they matter most. Refreshes `oldest_` once there is none.
-BlockPool::FreeBlock* BlockPool::TakeOldest(Clock::time_point cutoff, size_t& size) {
+BlockPool::FreeBlock* BlockPool::TakeOldest(Clock::time_point cutoff) {
   const std::lock_guard lock(mutex_);
-  Clock::time_point oldest = Clock::time_point::max();
-  for (int size_class = kClasses - 1; size_class >= 0; --size_class) {
-    FreeBlock* block = lists_[size_class].oldest;
-    if (block == nullptr) continue;
-    if (block->since <= cutoff) {
-      Unlink(size_class, block);
-      size = SizeOfClass(size_class);
-      stats_.returned += size;
-      return block;
+  const auto idle = [&]() -> FreeBlock* {
+    for (auto list = lists_.rbegin(); list != lists_.rend(); ++list) {
+      if (list->oldest != nullptr && list->oldest->since <= cutoff) return list->oldest;
     }
-    oldest = std::min(oldest, block->since);
+    return nullptr;
+  };
+  FreeBlock* block = idle();
+  if (block == nullptr) {
+    oldest_ = Clock::time_point::max();  // So a spare is either found here, or filed by its Free().
+    FileAllSpares();
+    for (const FreeList& list : lists_) {
+      if (list.oldest != nullptr && list.oldest->since < oldest()) oldest_ = list.oldest->since;
+    }
+    block = idle();
   }
-  oldest_.store(oldest, std::memory_order_relaxed);
-  return nullptr;
+  if (block == nullptr) return nullptr;
+  Unlink(block);
+  stats_.returned += SizeOfClass(block->size_class);
+  return block;
 }
 
 size_t BlockPool::Trim(Clock::time_point cutoff, Clock::duration budget) {
   const Clock::time_point start = Clock::now();
   size_t total = 0;
-  size_t size = 0;
-  while (FreeBlock* block = TakeOldest(cutoff, size)) {
+  while (FreeBlock* block = TakeOldest(cutoff)) {
+    const size_t size = SizeOfClass(block->size_class);
     SystemFree(block, size);
     total += size;
     if (Clock::now() - start >= budget) break;
@@ -177,7 +255,7 @@ void BlockPool::ArmAlarm(std::function<void()> alarm) {
   const std::lock_guard lock(mutex_);
   if (closed_) return;
   alarm_ = std::move(alarm);
-  if (stats_.cached > 0) std::exchange(alarm_, nullptr)();
+  if (oldest() != Clock::time_point::max()) std::exchange(alarm_, nullptr)();
 }
 
 void BlockPool::Close() {
@@ -189,8 +267,9 @@ void BlockPool::Close() {
   Trim();
 }
 
-BlockPool::Stats BlockPool::stats() const {
+BlockPool::Stats BlockPool::stats() {
   const std::lock_guard lock(mutex_);
+  FileAllSpares();
   return stats_;
 }
 

@@ -54,11 +54,13 @@ void Reclaimer::TrimSlice() {
 void Reclaimer::BeforeFork() {
   mutex_.lock();
   observer_mutex_.lock();
+  blocks_.caches().mutex().lock();
   blocks_.mutex().lock();
 }
 
 void Reclaimer::AfterFork(bool in_child) {
   blocks_.mutex().unlock();
+  blocks_.caches().mutex().unlock();
   observer_mutex_.unlock();
   mutex_.unlock();
   if (!in_child) return;

@@ -43,9 +43,9 @@ class Reclaimer final : private Work {
   ThreadPool& threads_;
   const Mode mode_;
   const Clock::duration idle_time_;
-  std::mutex mutex_;           // Held through a slice.
-  std::mutex observer_mutex_;  // Apart from `mutex_`, so that no Run waits for a slice.
-  std::weak_ptr<Observer> observer_;
+  std::mutex mutex_;                  // Held through a slice.
+  std::mutex observer_mutex_;         // Apart from `mutex_`, so that no Run waits for a slice.
+  std::weak_ptr<Observer> observer_;  // Guarded by observer_mutex_.
   ForkWatch fork_watch_;
 };
 

@@ -65,12 +65,14 @@ runnel_library(
     srcs = [
         "durable_file.cc",
         "file_access.cc",
+        "file_system.cc",
         "mapped_file.cc",
         "pages.cc",
     ],
     hdrs = [
         "durable_file.h",
         "file_access.h",
+        "file_system.h",
         "mapped_file.h",
         "pages.h",
     ],
@@ -89,6 +91,7 @@ runnel_library(
         "work_board.h",
     ],
     hdrs = [
+        "fair_shared_mutex.h",
         "fork_watch.h",
         "observer.h",
         "shelf.h",

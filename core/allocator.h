@@ -20,6 +20,9 @@ class Allocator : public std::enable_shared_from_this<Allocator> {
   // Uninitialised memory, aligned to kAlignment.
   virtual absl::StatusOr<void*> Allocate(size_t bytes) = 0;
   virtual void Free(void* block, size_t bytes) = 0;
+
+  // Counts `bytes` from the heap as if they were allocated here, or fewer if it is negative.
+  virtual absl::Status Charge(ptrdiff_t /*bytes*/) { return absl::OkStatus(); }
 };
 
 }  // namespace runnel::internal

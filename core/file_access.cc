@@ -35,4 +35,9 @@ absl::Status FileAccess::CheckReadable(const std::string& path) const {
                  "\", which is outside its folder; feed the path to allow it");
 }
 
+absl::StatusOr<std::shared_ptr<const MappedFile>> FileAccess::Open(const std::string& path) const {
+  RETURN_IF_ERROR(CheckReadable(path));
+  return system.Open(path);
+}
+
 }  // namespace runnel::internal

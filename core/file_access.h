@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "core/status.h"
+#include "core/file_system.h"
 
 namespace runnel::internal {
 
@@ -22,8 +22,15 @@ class FileAccess {
 
   absl::Status CheckReadable(const std::string& path) const;
 
+  // Opens `path` if it is allowed.
+  absl::StatusOr<std::shared_ptr<const MappedFile>> Open(const std::string& path) const;
+
+  // These two are set before any thread reads.
+  FileSystem system;
+  bool copies = false;  // Nothing that has been read may go on referring to its file.
+
  private:
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards the rest.
   std::set<std::string> paths_;
   std::set<std::string> folders_;  // Each with its closing slash.
 };

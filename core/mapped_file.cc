@@ -33,7 +33,7 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Open(
   if (fstat(descriptor, &status) != 0) return CannotRead(path, errno);
   if (!S_ISREG(status.st_mode)) return Invalid(path.string(), " is not a regular file");
 
-  std::shared_ptr<MappedFile> file(new MappedFile({}));
+  std::shared_ptr<MappedFile> file(new MappedFile);
   if (status.st_size == 0) return file;
   const void* data = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (data == MAP_FAILED) return CannotRead(path, errno);
@@ -41,10 +41,18 @@ absl::StatusOr<std::shared_ptr<const MappedFile>> MappedFile::Open(
   return file;
 }
 
-MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+std::shared_ptr<const MappedFile> MappedFile::Holding(std::string bytes) {
+  std::shared_ptr<MappedFile> file(new MappedFile);
+  file->bytes_ = file->held_ = std::move(bytes);
+  return file;
 }
 
-void MappedFile::Evict(std::string_view part) const { DropPages(part); }
+MappedFile::~MappedFile() {
+  if (held_.empty() && !bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::Evict(std::string_view part) const {
+  if (held_.empty()) DropPages(part);
+}
 
 }  // namespace runnel::internal

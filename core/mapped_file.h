@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/status.h"
@@ -16,20 +17,24 @@ class MappedFile {
   // Errors name the path. Pipes and devices are refused, since reading one might never end.
   static absl::StatusOr<std::shared_ptr<const MappedFile>> Open(const std::filesystem::path& path);
 
+  // Stands in for a file with these bytes.
+  static std::shared_ptr<const MappedFile> Holding(std::string bytes);
+
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
 
   std::string_view bytes() const { return bytes_; }
 
-  // Takes the pages within `part` of bytes() out of the process's resident memory. They stay
-  // readable.
+  // Takes the pages within `part` of bytes() out of the process's resident memory, if they are
+  // mapped. They stay readable.
   void Evict(std::string_view part) const;
 
  private:
-  explicit MappedFile(std::string_view bytes) : bytes_(bytes) {}
+  MappedFile() = default;
 
   std::string_view bytes_;
+  std::string held_;  // The bytes, if they are not mapped.
 };
 
 }  // namespace runnel::internal

@@ -114,10 +114,10 @@ class Value {
   // Whether this Value keeps its elements alive.
   bool owned() const { return storage_.get() != nullptr; }
 
-  // Whether nothing else can see the elements, so that they may be overwritten.
+  // Whether the elements may be overwritten: once nothing else can see them, and now.
+  bool writable() const { return owned() && storage_.get()->writable; }
   bool exclusive() const {
-    return owned() && storage_.get()->writable &&
-           storage_.get()->references.load(std::memory_order_acquire) == 1;
+    return writable() && storage_.get()->references.load(std::memory_order_acquire) == 1;
   }
 
   // The same memory from `byte_offset` on, as another type and shape.

@@ -19,6 +19,8 @@
 
 namespace runnel::internal {
 
+class Caches;
+
 // Variables and tables by name. Thread-safe.
 class Resources {
  public:
@@ -29,7 +31,7 @@ class Resources {
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::string, Handle> objects_;
+  std::map<std::string, Handle> objects_;  // Guarded by mutex_.
 };
 
 // Weights in the layouts that kernels want. An entry lives as long as some Plan uses it, so Plans
@@ -47,7 +49,7 @@ class WeightCache {
     Value packed;
   };
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the rest.
   std::map<std::string, std::weak_ptr<const Entry>> entries_;
   size_t sweep_at_ = 0;
 };
@@ -55,6 +57,7 @@ class WeightCache {
 struct Environment {
   ThreadPool* pool = nullptr;
   Allocator* allocator = nullptr;
+  Caches* caches = nullptr;  // What the allocator turns to at its limit, if anything.
   bool optimize = true;
   std::optional<bool> one_dnn;  // As in SessionOptions.
   Precision precision = Precision::kFloat32;

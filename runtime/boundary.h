@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/value.h"
 #include "runnel/error.h"
@@ -27,6 +28,12 @@ struct TensorAccess {
 
 struct SessionAccess {
   static const std::shared_ptr<SessionState>& Get(const Session& session) { return session.state_; }
+};
+
+struct CallableAccess {
+  static const std::shared_ptr<Endpoint>& Get(const Callable& callable) {
+    return callable.endpoint_;
+  }
 };
 
 struct ProfileAccess {
@@ -57,6 +64,17 @@ auto AtBoundary(Body body) {
     throw;
   } catch (const std::exception&) {
     Throw(CurrentException());
+  }
+}
+
+// Calls `run`, which fills `outputs` and returns a Status. After a failure they hold no result.
+template <class Run>
+void IntoOutputs(std::vector<Tensor>& outputs, Run run) {
+  try {
+    AtBoundary([&] { Unwrap(run()); });
+  } catch (const Error&) {
+    outputs.clear();
+    throw;
   }
 }
 

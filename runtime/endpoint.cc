@@ -8,6 +8,7 @@
 #include "runtime/boundary.h"
 #include "runtime/exec/frame.h"
 #include "runtime/exec/recorder.h"
+#include "runtime/outputs.h"
 #include "runtime/session_state.h"
 
 namespace runnel::internal {
@@ -19,6 +20,21 @@ constexpr int kMaxChangesWhileFolded = 2;
 
 bool ReadsFile(const Node* node) { return node != nullptr && (node->op->flags & kReadsFile) != 0; }
 
+absl::Status Execute(const Plan& plan, std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+                     RunContext context) {
+  ASSIGN_OR_RETURN(const Frame::Lease frame, Frame::Acquire(plan));
+  for (int i = 0; i < plan.input_count(); ++i) frame->input(i).PointAt(inputs[i].data());
+  for (int i = 0; i < std::min<int>(plan.output_count(), static_cast<int>(outputs.size())); ++i) {
+    if (Value* old = Reusable(outputs[i], inputs)) frame->output(i) = std::move(*old);
+  }
+  const FlushDenormals flush;
+  RETURN_IF_ERROR(frame->Run(context));
+  Deliver(frame->outputs(), outputs);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
 RunContext ContextFor(const RunOptions& options) {
   RunContext context{.cancel = options.cancel};
   if (options.timeout) {
@@ -29,42 +45,14 @@ RunContext ContextFor(const RunOptions& options) {
   return context;
 }
 
-bool Overlap(const Tensor& a, const Tensor& b) {
-  const auto begin = [](const Tensor& t) { return reinterpret_cast<uintptr_t>(t.data()); };
-  return begin(a) < begin(b) + b.bytes() && begin(b) < begin(a) + a.bytes();
-}
-
-// The Value of `output`, if the Run may overwrite or free it: no other Tensor shares it, and no
-// input is it or borrows from it. Strings are always kept, since an input may borrow their
-// characters, which lie elsewhere.
-Value* Reusable(Tensor& output, std::span<const Tensor> inputs) {
-  const std::shared_ptr<Value>& value = TensorAccess::Pointer(output);
-  if (value.use_count() != 1 || value->dtype() == DType::kString) return nullptr;
-  const auto needs = [&](const Tensor& input) {
-    return &input == &output || Overlap(input, output);
-  };
-  return std::ranges::none_of(inputs, needs) ? value.get() : nullptr;
-}
-
-absl::Status Execute(const Plan& plan, std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
-                     RunContext context) {
-  ASSIGN_OR_RETURN(const Frame::Lease frame, Frame::Acquire(plan));
-  for (int i = 0; i < plan.input_count(); ++i) frame->input(i).PointAt(inputs[i].data());
-  for (int i = 0; i < std::min<int>(plan.output_count(), static_cast<int>(outputs.size())); ++i) {
-    if (Value* old = Reusable(outputs[i], inputs)) frame->output(i) = std::move(*old);
-  }
-  const FlushDenormals flush;
-  RETURN_IF_ERROR(frame->Run(context));
-  outputs.resize(plan.output_count());
-  for (int i = 0; i < plan.output_count(); ++i) {
-    std::shared_ptr<Value>& value = TensorAccess::Pointer(outputs[i]);
-    if (value.use_count() != 1) value = std::make_shared<Value>();
-    *value = std::move(frame->output(i));
-  }
-  return absl::OkStatus();
-}
-
-}  // namespace
+Endpoint::Endpoint(SessionState& session, Caller caller)
+    : session_(session),
+      caller_(caller),
+      member_(session.environment().caches, [this](Caches::Dropped& dropped) {
+        for (int i = 0; i < kPlaces; ++i) {
+          if (std::unique_ptr<Seat> seat = seats_.Take()) dropped.emplace_back(std::move(seat));
+        }
+      }) {}
 
 absl::StatusOr<std::shared_ptr<Endpoint>> Endpoint::Make(SessionState& session,
                                                          const CallSpec& spec, Caller caller,
@@ -127,6 +115,26 @@ absl::Status Endpoint::CheckFeeds(std::span<const Tensor> inputs) const {
   return absl::OkStatus();
 }
 
+absl::Status Endpoint::CheckShapeOfFeed(int i, const Shape& shape) const {
+  const PartialShape required = session_.catalog().RequiredShape(selection_.feeds[i].edge);
+  if (Matches(required, shape)) return absl::OkStatus();
+  return Invalid("feed \"", feed_names_[i], "\" has shape ", shape, " but the model takes ",
+                 *required);
+}
+
+std::vector<PartialShape> Endpoint::FeedShapes() const {
+  std::vector<PartialShape> shapes;
+  shapes.reserve(selection_.feeds.size());
+  for (const Selection::Feed& feed : selection_.feeds)
+    shapes.push_back(session_.catalog().RequiredShape(feed.edge));
+  return shapes;
+}
+
+bool Endpoint::WritesVariables() {
+  const std::lock_guard lock(mutex_);
+  return compiled_ != nullptr && compiled_->variables.writes;
+}
+
 bool Endpoint::IsFresh(const Compiled& compiled) const {
   const uint64_t writes = session_.writes().load(std::memory_order_acquire);
   if (compiled.checked_at.load(std::memory_order_relaxed) == writes) return true;
@@ -137,14 +145,20 @@ bool Endpoint::IsFresh(const Compiled& compiled) const {
   return true;
 }
 
+bool Endpoint::Serves(const Compiled& compiled, absl::FunctionRef<DType(int)> dtype) const {
+  for (int i = 0; i < std::ssize(compiled.dtypes); ++i) {
+    if (compiled.dtypes[i] != dtype(i)) return false;
+  }
+  return IsFresh(compiled);
+}
+
 absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Current(
     absl::FunctionRef<DType(int)> dtype) {
   const std::lock_guard lock(mutex_);
   if (compiled_ != nullptr) {
-    bool fits = IsFresh(*compiled_);
-    for (int i = 0; fits && i < std::ssize(compiled_->dtypes); ++i)
-      fits = compiled_->dtypes[i] == dtype(i);
-    if (fits) return compiled_;
+    if (Serves(*compiled_, dtype)) return compiled_;
+    ++era_;
+    seats_.Clear();
     const std::shared_ptr<const Compiled> stale = std::exchange(compiled_, nullptr);
     for (const auto& [variable, version] : stale->variables.folded) {
       if (variable->version() != version) ++changes_[variable];
@@ -177,6 +191,7 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
   ASSIGN_OR_RETURN(const bool widened,
                    environment.optimize ? WidenIntegers(graph, environment) : false);
   compiled->variables = FoldVariables(graph, [&](const Variable* variable) {
+    if (variable->live()) return false;  // Each update of a few rows would have to copy it.
     const auto found = changes_.find(variable);
     return found == changes_.end() || found->second <= kMaxChangesWhileFolded;
   });
@@ -191,11 +206,8 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     RETURN_IF_ERROR(rewrite_(graph));
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
   }
-  std::vector<PartialShape> declared;
-  declared.reserve(selection.feeds.size());
-  for (const Selection::Feed& feed : selection.feeds)
-    declared.push_back(session_.catalog().RequiredShape(feed.edge));
-  ASSIGN_OR_RETURN(compiled->program, Program::Make(std::move(graph), {}, environment, declared));
+  ASSIGN_OR_RETURN(compiled->program,
+                   Program::Make(std::move(graph), {}, environment, FeedShapes()));
   return compiled;
 }
 
@@ -205,34 +217,86 @@ absl::StatusOr<Program::PlanPtr> Endpoint::PlanFor(Program& program,
   if (Program::PlanPtr plan = program.PlanForRun(input)) return plan;
   std::vector<TensorType> types;
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    const PartialShape required = session_.catalog().RequiredShape(selection_.feeds[i].edge);
-    if (!Matches(required, input(i).shape())) {
-      return Invalid("feed \"", feed_names_[i], "\" has shape ", input(i).shape(),
-                     " but the model takes ", *required);
-    }
+    RETURN_IF_ERROR(CheckShapeOfFeed(i, input(i).shape()));
     types.push_back(TypeOf(input(i)));
   }
   return program.PlanFor(types, /*fleeting=*/true);
 }
 
-absl::Status Endpoint::Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
-                           const RunOptions& options) {
-  const RunContext context = ContextFor(options);
+absl::Status Endpoint::RunIn(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
+                             const RunContext& context) {
   session_.runtime().pool.Resume();
   RETURN_IF_ERROR(CheckFeeds(inputs));
-  ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return inputs[i].dtype(); }));
-  ASSIGN_OR_RETURN(const Program::PlanPtr plan, PlanFor(*compiled->program, inputs));
-  for (const int feed : compiled->paths) {
+  const uint64_t era = era_.load();
+  std::unique_ptr<Seat> seat = seats_.Take();
+  if (seat == nullptr) seat = std::make_unique<Seat>();
+  absl::Status status = RunFrom(*seat, inputs, outputs, context);
+  seats_.Put(std::move(seat));
+  if (era_.load() != era) seats_.Clear();
+  session_.runtime().reclaimer.AfterRun();
+  return status;
+}
+
+absl::Status Endpoint::RunFrom(Seat& seat, std::span<const Tensor> inputs,
+                               std::vector<Tensor>& outputs, const RunContext& context) {
+  const auto dtype = [&](int i) { return inputs[i].dtype(); };
+  const auto input = [&](int i) -> const Value& { return *TensorAccess::Get(inputs[i]); };
+  if (seat.compiled == nullptr || !Serves(*seat.compiled, dtype)) {
+    seat.plan = nullptr;
+    seat.compiled = nullptr;
+    ASSIGN_OR_RETURN(seat.compiled, Current(dtype));
+  }
+  const Compiled& compiled = *seat.compiled;
+  // A fleeting Plan is asked for each time, since a tuned one may have taken its place.
+  if (seat.plan == nullptr || seat.plan->fleeting || !PlanCache::IsFor(*seat.plan, input)) {
+    seat.plan = nullptr;
+    const uint64_t overflows = compiled.program->cache().overflows();
+    ASSIGN_OR_RETURN(seat.plan, PlanFor(*compiled.program, inputs));
+    if (compiled.program->cache().overflows() != overflows) ++era_;
+  }
+  for (const int feed : compiled.paths) {
     for (const std::string& path : inputs[feed].values<std::string>()) {
       if (!path.empty()) session_.environment().files.Allow(path);
     }
   }
-  Reclaimer& reclaimer = session_.runtime().reclaimer;
-  if (options.profile != nullptr) reclaimer.Observe(ProfileAccess::Get(*options.profile));
-  absl::Status status = Execute(*plan, inputs, outputs, context);
-  if (compiled->variables.writes) session_.writes().fetch_add(1, std::memory_order_release);
-  reclaimer.AfterRun();
+  if (context.recorder != nullptr)
+    session_.runtime().reclaimer.Observe(context.recorder->weak_from_this());
+  absl::Status status = Execute(*seat.plan, inputs, outputs, context);
+  if (compiled.variables.writes) session_.writes().fetch_add(1, std::memory_order_release);
   return status;
+}
+
+absl::Status Endpoint::WarmUp(std::span<const std::vector<int64_t>> shapes,
+                              const RunOptions& options) {
+  RunContext context = ContextFor(options);
+  context.rehearsal = true;
+  if (shapes.size() != selection_.feeds.size()) {
+    return Invalid("the call has ", selection_.feeds.size(), " feeds but ", shapes.size(),
+                   " shapes were given");
+  }
+  std::vector<TensorType> types;
+  std::vector<Tensor> zeros;
+  for (int i = 0; i < std::ssize(shapes); ++i) {
+    const DType dtype = selection_.feeds[i].dtype;
+    if (dtype == DType::kInvalid || dtype == DType::kResource || dtype == DType::kVariant)
+      return Invalid("the model gives feed \"", feed_names_[i],
+                     "\" no type that a Tensor can have");
+    RETURN_IF_ERROR(CheckShapeOfFeed(i, Shape(shapes[i])));
+    ASSIGN_OR_RETURN(Value value,
+                     Value::Zeros(dtype, Shape(shapes[i]), session_.environment().allocator));
+    types.push_back(TypeOf(value));
+    zeros.push_back(TensorAccess::Wrap(std::move(value)));
+  }
+  session_.runtime().pool.Resume();
+  ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return types[i].dtype; }));
+  ASSIGN_OR_RETURN(const auto plan, compiled->program->PlanFor(types, /*fleeting=*/false));
+  RETURN_IF_ERROR(plan->defect);
+  std::vector<Tensor> outputs;
+  const absl::Status status = RunIn(zeros, outputs, context);
+  // Any other failure may be the zeros' fault.
+  const bool matters = absl::IsResourceExhausted(status) || absl::IsCancelled(status) ||
+                       absl::IsDeadlineExceeded(status);
+  return matters ? status : absl::OkStatus();
 }
 
 absl::StatusOr<Program::PlanPtr> Endpoint::PlanOfRun(std::span<const Tensor> inputs) {

@@ -87,13 +87,12 @@ absl::Status MakeFolder(const fs::path& folder) {
                  ": ", error.message());
 }
 
-absl::Status CopyTree(const fs::path& from, const fs::path& to) {
-  if (!fs::is_directory(from)) return absl::OkStatus();
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
-    if (!entry.is_regular_file()) continue;
-    const fs::path target = to / entry.path().lexically_relative(from);
+absl::Status CopyTree(const FileSystem& files, const fs::path& from, const fs::path& to) {
+  ASSIGN_OR_RETURN(const std::vector<fs::path> paths, files.List(from, /*deep=*/true));
+  for (const fs::path& path : paths) {
+    const fs::path target = to / path.lexically_relative(from);
     RETURN_IF_ERROR(MakeFolder(target.parent_path()));
-    ASSIGN_OR_RETURN(const auto file, MappedFile::Open(entry));
+    ASSIGN_OR_RETURN(const auto file, files.Open(path));
     RETURN_IF_ERROR(WriteDurably(target, file->bytes()));
   }
   return absl::OkStatus();
@@ -106,7 +105,7 @@ absl::Status WriteSavedModel(const Model& model, const fs::path& folder,
   const fs::path target = folder / model.saved_model.filename();
   const bool earlier =
       fs::exists(folder / "saved_model.pb") || fs::exists(folder / "saved_model.pbtxt");
-  const auto graph = MappedFile::Open(earlier ? target : model.saved_model);
+  const auto graph = model.files.Open(earlier ? target : model.saved_model);
   if (!graph.ok() || absl::ComputeCrc32c((*graph)->bytes()) != absl::crc32c_t{model.checksum}) {
     return Failure(absl::StatusCode::kFailedPrecondition,
                    earlier ? folder.string() + " holds another model; remove it, or save elsewhere"
@@ -117,7 +116,7 @@ absl::Status WriteSavedModel(const Model& model, const fs::path& folder,
   RETURN_IF_ERROR(WriteCheckpoint(prefix, tensors));
   if (earlier) return absl::OkStatus();
   for (const char* name : {"assets", "assets.extra"})
-    RETURN_IF_ERROR(CopyTree(model.folder / name, folder / name));
+    RETURN_IF_ERROR(CopyTree(model.files, model.folder / name, folder / name));
   return WriteDurably(target, (*graph)->bytes());
 }
 
@@ -155,7 +154,7 @@ absl::StatusOr<std::string> FindCheckpoint(const fs::path& path) {
   }
   prefixes.push_back(path / kPlainPrefix);
   for (const fs::path& prefix : prefixes) {
-    if (Checkpoint::Exists(prefix)) return prefix.string();
+    if (Checkpoint::Exists({}, prefix)) return prefix.string();
   }
   return Failure(absl::StatusCode::kNotFound, "there is no checkpoint at ", path.string());
 }

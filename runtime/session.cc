@@ -24,18 +24,6 @@ Runtime RuntimeFor(const SessionOptions& options) {
 
 }  // namespace
 
-Callable::Callable(std::shared_ptr<internal::Endpoint> endpoint) : endpoint_(std::move(endpoint)) {}
-
-void Callable::Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
-                   const RunOptions& options) const {
-  try {
-    AtBoundary([&] { Unwrap(endpoint_->Run(inputs, outputs, options)); });
-  } catch (const Error&) {
-    outputs.clear();
-    throw;
-  }
-}
-
 Session::Session(Runtime runtime, std::shared_ptr<SessionState> state)
     : runtime_(std::move(runtime)), state_(std::move(state)) {}
 
@@ -51,6 +39,15 @@ Session Session::FromGraphDef(std::string_view bytes, const SessionOptions& opti
   return AtBoundary([&] {
     const Runtime runtime = RuntimeFor(options);
     internal::Model model = Unwrap(internal::ParseGraphDef(bytes));
+    return Session(runtime, Unwrap(SessionState::Open(std::move(model), runtime.state_, options)));
+  });
+}
+
+Session Session::FromFiles(std::map<std::string, std::string> files,
+                           const SessionOptions& options) {
+  return AtBoundary([&] {
+    const Runtime runtime = RuntimeFor(options);
+    internal::Model model = Unwrap(internal::ParseSavedModel(std::move(files), options.tags));
     return Session(runtime, Unwrap(SessionState::Open(std::move(model), runtime.state_, options)));
   });
 }

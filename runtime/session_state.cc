@@ -24,6 +24,9 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(
   Environment& environment = shared->environment;
   environment.pool = &shared->runtime->pool;
   environment.allocator = shared->runtime->blocks.get();
+  environment.caches = &shared->runtime->blocks->caches();
+  environment.files.system = model.files;
+  environment.files.copies = options.copy_weights;
   environment.optimize = options.optimize;
   environment.one_dnn = options.one_dnn;
   environment.precision = options.precision;

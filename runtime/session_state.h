@@ -54,7 +54,7 @@ class SessionState {
   std::shared_ptr<Shared> shared_;
   Model model_;
   std::optional<Catalog> catalog_;
-  std::mutex mutex_;
+  std::mutex mutex_;                                                     // Guards endpoints_.
   std::list<std::pair<CallSpec, std::shared_ptr<Endpoint>>> endpoints_;  // The last used first.
 };
 

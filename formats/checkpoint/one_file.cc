@@ -8,7 +8,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "core/mapped_file.h"
 #include "formats/tensor_decoder.h"
 #include "proto/checkpoint.pb.h"
 
@@ -19,10 +18,10 @@ namespace fs = std::filesystem;
 
 absl::Status Damaged(std::string_view why) { return Failure(absl::StatusCode::kDataLoss, why); }
 
-absl::Status AddFile(const std::string& path,
+absl::Status AddFile(const FileSystem& system, const std::string& path,
                      std::map<std::string, proto::BundleEntryProto>& tensors,
                      CheckpointIndex& slices) {
-  ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
+  ASSIGN_OR_RETURN(const auto file, system.Open(path));
   ASSIGN_OR_RETURN(CheckpointIndex table, ParseCheckpointIndex(file->bytes()));
   proto::SavedTensorSlices list;
   if (!list.ParseFromString(table[""]) || !list.has_meta())
@@ -43,21 +42,23 @@ absl::Status AddFile(const std::string& path,
 
 }  // namespace
 
-std::vector<std::string> FindOneFileCheckpoint(const std::string& prefix) {
+std::vector<std::string> FindOneFileCheckpoint(const FileSystem& system,
+                                               const std::string& prefix) {
   std::error_code ignored;
   const fs::path path = fs::absolute(prefix, ignored);
   const std::string name = path.filename();
-  if (fs::is_regular_file(path, ignored)) {
+  if (system.IsFile(path)) {
     // One that is named like a checkpoint and is not whole should be reported, not passed over.
-    const auto file = MappedFile::Open(path);
+    const auto file = system.Open(path);
     if (absl::StrContains(name, "ckpt") ||
         (file.ok() && (*file)->bytes().ends_with(kCheckpointMagic)))
       return {prefix};
   }
   std::vector<std::string> shards;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), ignored)) {
+  for (const fs::path& beside :
+       system.List(path.parent_path(), /*deep=*/false).value_or(std::vector<fs::path>())) {
     constexpr size_t kDigits = 5;
-    const std::string other = entry.path().filename();
+    const std::string other = beside.filename();
     std::string_view rest = other;
     if (int count = 0; absl::ConsumePrefix(&rest, name + "-00000-of-") && rest.size() == kDigits &&
                        absl::SimpleAtoi(rest, &count)) {
@@ -69,11 +70,12 @@ std::vector<std::string> FindOneFileCheckpoint(const std::string& prefix) {
   return shards;
 }
 
-absl::StatusOr<CheckpointIndex> IndexOneFileCheckpoint(std::span<const std::string> files) {
+absl::StatusOr<CheckpointIndex> IndexOneFileCheckpoint(const FileSystem& system,
+                                                       std::span<const std::string> files) {
   std::map<std::string, proto::BundleEntryProto> tensors;
   CheckpointIndex index;
   for (const std::string& path : files) {
-    if (const absl::Status status = AddFile(path, tensors, index); !status.ok())
+    if (const absl::Status status = AddFile(system, path, tensors, index); !status.ok())
       return Within(status, path);
   }
   for (const auto& [name, entry] : tensors) index[name] = entry.SerializeAsString();

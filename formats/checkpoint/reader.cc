@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 #include <set>
 #include <vector>
 
@@ -75,7 +74,8 @@ absl::StatusOr<Value> DecodeStrings(std::string_view bytes, const Shape& shape, 
 }
 
 absl::StatusOr<Value> Decode(const proto::BundleEntryProto& entry,
-                             const std::shared_ptr<const MappedFile>& shard, Allocator* allocator) {
+                             const std::shared_ptr<const MappedFile>& shard, bool copies,
+                             Allocator* allocator) {
   const auto dtype = static_cast<DType>(entry.dtype());
   ASSIGN_OR_RETURN(const Shape shape, ShapeOf(entry));
   const int64_t available = std::ssize(shard->bytes());
@@ -91,7 +91,7 @@ absl::StatusOr<Value> Decode(const proto::BundleEntryProto& entry,
   RETURN_IF_ERROR(Verify(absl::ComputeCrc32c(bytes), entry.crc32c()));
 
   const bool aligned = entry.offset() % SizeOf(dtype) == 0;
-  if (bytes.size() >= kMinMappedBytes && aligned && dtype != DType::kBool) {
+  if (!copies && bytes.size() >= kMinMappedBytes && aligned && dtype != DType::kBool) {
     shard->Evict(bytes);  // Verifying has read it all.
     return Value::Mapped(dtype, shape, bytes.data(), shard);
   }
@@ -122,15 +122,10 @@ absl::StatusOr<Value> Assemble(std::span<const Piece> pieces, DType dtype,
   return value;
 }
 
-bool HasIndex(const std::string& prefix) {
-  std::error_code ignored;
-  return std::filesystem::exists(prefix + ".index", ignored);
-}
-
 }  // namespace
 
-bool Checkpoint::Exists(const std::string& prefix) {
-  return HasIndex(prefix) || !FindOneFileCheckpoint(prefix).empty();
+bool Checkpoint::Exists(const FileSystem& system, const std::string& prefix) {
+  return system.IsFile(prefix + ".index") || !FindOneFileCheckpoint(system, prefix).empty();
 }
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess* files,
@@ -138,15 +133,17 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess
   RETURN_IF_ERROR(files->CheckReadable(prefix));
   Checkpoint checkpoint;
   checkpoint.prefix_ = std::move(prefix);
+  checkpoint.files_ = files;
   checkpoint.allocator_ = allocator;
+  const FileSystem& system = files->system;
+  const std::string path = checkpoint.prefix_ + ".index";
   std::vector<std::string> one_file;
-  if (!HasIndex(checkpoint.prefix_)) one_file = FindOneFileCheckpoint(checkpoint.prefix_);
+  if (!system.IsFile(path)) one_file = FindOneFileCheckpoint(system, checkpoint.prefix_);
   checkpoint.one_file_ = !one_file.empty();
   if (checkpoint.one_file_) {
-    ASSIGN_OR_RETURN(checkpoint.index_, IndexOneFileCheckpoint(one_file));
+    ASSIGN_OR_RETURN(checkpoint.index_, IndexOneFileCheckpoint(system, one_file));
     return checkpoint;
   }
-  const std::string path = checkpoint.prefix_ + ".index";
   ASSIGN_OR_RETURN(const auto file, checkpoint.Map(path));
   absl::StatusOr<CheckpointIndex> index = ParseCheckpointIndex(file->bytes());
   if (!index.ok()) return Within(index.status(), path);
@@ -164,7 +161,7 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(std::string prefix, const FileAccess
 absl::StatusOr<std::shared_ptr<const MappedFile>> Checkpoint::Map(const std::string& path) {
   std::shared_ptr<const MappedFile>& file = mapped_[path];
   if (file == nullptr) {
-    ASSIGN_OR_RETURN(file, MappedFile::Open(path));
+    ASSIGN_OR_RETURN(file, files_->system.Open(path));
   }
   return file;
 }
@@ -185,7 +182,7 @@ absl::StatusOr<Value> Checkpoint::ReadStored(const Entry& entry) {
   const std::string path =
       absl::StrFormat("%s.data-%05d-of-%05d", prefix_, entry.shard_id(), shard_count_);
   ASSIGN_OR_RETURN(const auto shard, Map(path));
-  absl::StatusOr<Value> value = Decode(entry, shard, allocator_);
+  absl::StatusOr<Value> value = Decode(entry, shard, files_->copies, allocator_);
   if (value.ok()) return value;
   if (shard->bytes().starts_with("version https://git-lfs")) {
     return Invalid(path, " is a Git LFS pointer; run \"git lfs pull\"");

@@ -22,14 +22,16 @@ namespace runnel::internal {
 // checksum is verified.
 class Checkpoint {
  public:
-  static bool Exists(const std::string& prefix);
+  static bool Exists(const FileSystem& system, const std::string& prefix);
 
-  // Fails unless `files` allows `prefix`. `allocator` is null, or outlives the Checkpoint.
+  // Fails unless `files` allows `prefix`. It outlives the Checkpoint, as does `allocator`
+  // unless that is null.
   static absl::StatusOr<Checkpoint> Open(std::string prefix, const FileAccess* files,
                                          Allocator* allocator);
 
   // The tensor `name`: all of it if `shape_and_slice` is empty, else as TensorSlice::Parse() says.
-  // A large result refers to the mapped shard, and may outlive the Checkpoint.
+  // A large result refers to the mapped shard, unless FileAccess::copies is set. It may outlive
+  // the Checkpoint.
   absl::StatusOr<Value> Read(std::string_view name, std::string_view shape_and_slice);
 
  private:
@@ -44,6 +46,7 @@ class Checkpoint {
   absl::StatusOr<Value> ReadSlice(std::string_view key, DType dtype, const Shape& shape);
 
   std::string prefix_;
+  const FileAccess* files_ = nullptr;
   Allocator* allocator_ = nullptr;
   CheckpointIndex index_;
   int shard_count_ = 0;

@@ -12,7 +12,10 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +37,7 @@ namespace runnel {
 namespace internal {
 class Endpoint;
 class SessionState;
+struct CallableAccess;
 struct SessionAccess;
 }  // namespace internal
 
@@ -76,6 +80,10 @@ struct SessionOptions {
 
   // What float32 layers compute in. The narrow ones need `optimize`.
   Precision precision = Precision::kFloat32;
+
+  // Whether loading and Restore() copy the weights into memory. Otherwise they stay mapped, which
+  // is quicker and smaller, and the files may be deleted or renamed over but not written in place.
+  bool copy_weights = false;
 };
 
 // What to compute. A tensor's name is a key of the signature, "node:index", or "node" for output 0.
@@ -93,6 +101,9 @@ enum class PlanFormat { kText, kGraphviz };
 // A CallSpec with its names resolved: the hot path. It keeps its Session's state alive.
 class RUNNEL_API Callable {
  public:
+  // Takes the fetches, or else no tensors and the error. Whatever it throws is ignored.
+  using Done = std::function<void(std::vector<Tensor> outputs, std::optional<Error> error)>;
+
   // `inputs` follow the order of the feeds, and `outputs` is resized to the fetches. A Tensor
   // already in `outputs` is overwritten in place if it has the right type and shape and shares its
   // elements with no other, so a repeated Run allocates nothing. After a failure, `outputs` holds
@@ -100,12 +111,25 @@ class RUNNEL_API Callable {
   void Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
            const RunOptions& options = {}) const;
 
+  // Returns at once, runs on one of the Runtime's threads, and calls `done` there, exactly once.
+  // The timeout counts from now. Borrowed inputs, and what `options` point to, must stay valid
+  // until `done`; the Session need not. Throws, with no call of `done`, if the Runtime has no
+  // thread.
+  void RunAsync(std::vector<Tensor> inputs, Done done, const RunOptions& options = {}) const;
+
+  // Does ahead of time what would slow down the first Run on inputs of these shapes, which follow
+  // the order of the feeds. It plans, packs the weights and computes once on zeros. No stateful op
+  // runs, so the Session is as it was. Throws if no inputs of these shapes could run.
+  void WarmUp(const std::vector<std::vector<int64_t>>& shapes,
+              const RunOptions& options = {}) const;
+
   // The graph that a Run would execute for inputs of these types and shapes, after every pass.
   // Nothing is run. It is for people to read, and its wording may change.
   std::string Explain(std::span<const Tensor> inputs, PlanFormat format = PlanFormat::kText) const;
 
  private:
   friend class Session;
+  friend struct internal::CallableAccess;
   explicit Callable(std::shared_ptr<internal::Endpoint> endpoint);
 
   std::shared_ptr<internal::Endpoint> endpoint_;
@@ -121,6 +145,11 @@ class RUNNEL_API Session {
 
   // Loads a GraphDef, binary or text, from memory. Keeps no reference to `bytes`.
   static Session FromGraphDef(std::string_view bytes, const SessionOptions& options = {});
+
+  // Loads a SavedModel from memory. Each file goes by its path within the model's folder, such as
+  // "variables/variables.index". The Session keeps the bytes, so move them in.
+  static Session FromFiles(std::map<std::string, std::string> files,
+                           const SessionOptions& options = {});
 
   // Returns the fetches in order. Names are as in CallSpec.
   std::vector<Tensor> Run(const Feeds& feeds, const std::vector<std::string>& fetches = {},

@@ -32,8 +32,9 @@ struct RuntimeOptions {
   // If set, Runnel starts no thread, and asks this pool for up to `threads - 1` helpers at a time.
   std::shared_ptr<HostPool> pool = nullptr;
 
-  // The most bytes that tensors, arenas and packed weights may take. At the limit, caches are
-  // trimmed, and then the Run that needs more fails with kResourceExhausted. 0 means no limit.
+  // The most bytes that tensors, tables, arenas and packed weights may take. At the limit, idle
+  // memory and the plans that no Run is using are dropped, and then the Run that needs more fails
+  // with kResourceExhausted. 0 means no limit.
   size_t memory_limit = 0;
 
   Reclaim reclaim = Reclaim::kBackground;
@@ -44,7 +45,7 @@ struct RuntimeOptions {
 
 // In bytes.
 struct MemoryStats {
-  size_t in_use = 0;    // Held by tensors, arenas and packed weights.
+  size_t in_use = 0;    // Held by tensors, tables, arenas and packed weights.
   size_t cached = 0;    // Free, and kept for reuse.
   size_t peak = 0;      // The most that in_use + cached has been.
   size_t returned = 0;  // Given back to the operating system, in total.

@@ -1,6 +1,5 @@
 // Reading a file that is the model's own, or whose path the host has fed.
 
-#include "core/mapped_file.h"
 #include "kernels/environment.h"
 #include "kernels/op.h"
 
@@ -11,9 +10,7 @@ absl::StatusOr<Kernel> ReadFile(OpBuilder& op) {
   RETURN_IF_ERROR(op.ExpectRank(0, "filename", 0));
   op.Output(0, {});
   return [&files = op.environment().files](const Call& call) -> absl::Status {
-    const std::string& path = *call.in<std::string>(0);
-    RETURN_IF_ERROR(files.CheckReadable(path));
-    ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
+    ASSIGN_OR_RETURN(const auto file, files.Open(*call.in<std::string>(0)));
     // A string's characters are on the heap, so this asks whether the memory limit has room.
     RETURN_IF_ERROR(
         Value::Allocate(DType::kUint8, {std::ssize(file->bytes())}, call.allocator()).status());

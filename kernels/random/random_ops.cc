@@ -199,7 +199,7 @@ absl::StatusOr<Kernel> ReadAndSkip(OpBuilder& op) {
   op.Output(0, {kStateSize});
   return WithResource<Variable>(op, [](const Call& call, Variable& variable) -> absl::Status {
     RETURN_IF_ERROR(CheckAlgorithm(*call.in<int32_t>(1)));
-    return variable.Update(call.allocator(), [&](const Value& value) {
+    return variable.Update(Variable::Extent::kWhole, call.allocator(), [&](const Value& value) {
       if (value.dtype() != DType::kInt64 || value.size() < kStateSize) {
         return Invalid("the generator's state must be int64[3] but is ", value.dtype(),
                        value.shape());

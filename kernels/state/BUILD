@@ -24,6 +24,7 @@ runnel_library(
     precompiled = "kernels",
     deps = [
         ":variable",
+        "//core:threads",
         "//formats/checkpoint",
         "//kernels:environment",
         "//kernels:op",

@@ -16,7 +16,7 @@ struct SaveTray final : Object {
 
   std::mutex saving;  // Held by the host for the whole of a save.
   std::mutex mutex;
-  std::optional<std::vector<SavedTensor>> tensors;  // Set only while the host saves.
+  std::optional<std::vector<SavedTensor>> tensors;  // Guarded by `mutex`. Set only during a save.
 };
 
 }  // namespace runnel::internal

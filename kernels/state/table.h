@@ -2,19 +2,21 @@
 #define RUNNEL_KERNELS_STATE_TABLE_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <shared_mutex>
 #include <string>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "core/fair_shared_mutex.h"
 #include "core/value.h"
 #include "kernels/state/bucket_layout.h"
+#include "kernels/state/table_rows.h"
 
 namespace runnel::internal {
 
 // A lookup table from strings or integers, or vectors of them, to tensors of one shape. Methods
-// that take keys and values check their types and shapes. Thread-safe.
+// that take keys and values check their types and shapes, and one that fails changes nothing.
+// Thread-safe.
 class Table final : public Object {
  public:
   struct Options {
@@ -27,10 +29,7 @@ class Table final : public Object {
     std::optional<BucketLayout> buckets = std::nullopt;
   };
 
-  explicit Table(Options options)
-      : options_(std::move(options)),
-        key_shape_(options_.buckets ? options_.buckets->key_shape() : Shape()),
-        key_width_(key_shape_.size()) {}
+  Table(Options options, Allocator& allocator);
 
   static absl::StatusOr<Table*> Of(const Handle& handle);
 
@@ -55,32 +54,22 @@ class Table final : public Object {
   absl::StatusOr<std::pair<Value, Value>> Export(Allocator* allocator) const;
 
  private:
-  static constexpr int64_t kAbsent = -1;
-
   absl::Status CheckMutable() const;
   absl::Status CheckKeys(const Value& keys) const;
   absl::Status CheckPairs(const Value& keys, const Value& values) const;
   absl::Status CheckNoMarker(const Value& keys) const;
 
   int64_t CountOf(const Value& keys) const { return keys.size() / key_width_; }
-
-  // These need the lock.
-  int64_t RowOf(const Value& keys, int64_t i) const;
-  void SetRow(const Value& keys, int64_t i, int64_t row);
-  absl::Status Reserve(int64_t rows);
-  absl::Status Put(const Value& keys, const Value& values, int64_t i);
-  void Clear();
+  std::unique_ptr<TableRows> NoRows() const;
 
   const Options options_;
   const Shape key_shape_;
   const int64_t key_width_;
-  mutable std::shared_mutex mutex_;
+  const std::shared_ptr<Allocator> allocator_;
+
+  mutable FairSharedMutex mutex_;  // Guards the rest.
   bool initialized_ = false;
-  int64_t size_ = 0;
-  Value keys_;  // The first `size_` rows of both are in use.
-  Value values_;
-  absl::flat_hash_map<std::string, int64_t> string_rows_;  // Also for vectors, as their bytes.
-  absl::flat_hash_map<int64_t, int64_t> integer_rows_;
+  std::unique_ptr<TableRows> rows_;
 };
 
 }  // namespace runnel::internal

@@ -6,7 +6,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/mapped_file.h"
 #include "kernels/environment.h"
 #include "kernels/state/resource.h"
 #include "kernels/state/table.h"
@@ -19,7 +18,9 @@ absl::StatusOr<Kernel> DeclareTable(OpBuilder& op, Table::Options options) {
   options.key_dtype = op.input_count() > 0 ? op.dtype(0) : op.Type("key_dtype");
   options.value_dtype = op.Type("value_dtype");
   RETURN_IF_ERROR(CheckShape(options.value_dtype, options.value_shape));
-  DeclareResource(op, "table", [&] { return std::make_shared<Table>(std::move(options)); });
+  DeclareResource(op, "table", [&] {
+    return std::make_shared<Table>(std::move(options), *op.environment().allocator);
+  });
   return Kernel();
 }
 
@@ -187,8 +188,7 @@ absl::StatusOr<Kernel> ImportTextFile(OpBuilder& op) {
       op,
       [layout, &files = op.environment().files](const Call& call, Table& table) -> absl::Status {
         const std::string& path = *call.in<std::string>(1);
-        RETURN_IF_ERROR(files.CheckReadable(path));
-        ASSIGN_OR_RETURN(const auto file, MappedFile::Open(path));
+        ASSIGN_OR_RETURN(const auto file, files.Open(path));
         const absl::Status status = layout.Fill(file->bytes(), table);
         return status.ok() ? status : Within(status, path);
       });

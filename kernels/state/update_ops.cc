@@ -63,7 +63,7 @@ absl::StatusOr<Combiner> CombinerFor(DType dtype) {
 }
 
 // A kernel that calls `change` on the elements of the variable at input 0, which are of `dtype`.
-absl::StatusOr<Kernel> Updating(OpBuilder& op, DType dtype,
+absl::StatusOr<Kernel> Updating(OpBuilder& op, DType dtype, Variable::Extent extent,
                                 std::function<absl::Status(const Call&, const Value&)> change) {
   if (op.output_count() > 0) op.Alias(0, 0, op.shape(0));
   return WithResource<Variable>(op, [=](const Call& call, Variable& variable) {
@@ -71,19 +71,20 @@ absl::StatusOr<Kernel> Updating(OpBuilder& op, DType dtype,
       return Invalid("variable \"", variable.name(), "\" is ", variable.dtype(),
                      " but the update is ", dtype);
     }
-    return variable.Update(call.allocator(),
+    return variable.Update(extent, call.allocator(),
                            [&](const Value& value) { return change(call, value); });
   });
 }
 
 absl::StatusOr<Kernel> UpdateWhole(OpBuilder& op, Combiner combine) {
-  return Updating(
-      op, op.dtype(1), [combine, shape = op.shape(1)](const Call& call, const Value& value) {
-        if (value.shape() != shape) {
-          return Invalid("the variable is ", value.shape(), " but the update is ", shape);
-        }
-        return combine(value.dtype(), call.in(1), value.data(), value.size());
-      });
+  return Updating(op, op.dtype(1), Variable::Extent::kWhole,
+                  [combine, shape = op.shape(1)](const Call& call, const Value& value) {
+                    if (value.shape() != shape) {
+                      return Invalid("the variable is ", value.shape(), " but the update is ",
+                                     shape);
+                    }
+                    return combine(value.dtype(), call.in(1), value.data(), value.size());
+                  });
 }
 
 // Input 1 holds a `batch` of positions, each with an index into the first `depth` dimensions.
@@ -93,40 +94,42 @@ absl::StatusOr<Kernel> UpdateSlices(OpBuilder& op, Combiner combine, const Shape
                                     int64_t depth, bool may_broadcast, bool skips_misses) {
   const Shape& updates = op.shape(2);
   const bool broadcast = may_broadcast && updates.rank() == 0;
-  return Updating(op, op.dtype(2), [=](const Call& call, const Value& value) -> absl::Status {
-    const Shape& shape = value.shape();
-    if (depth > shape.rank()) return Invalid("cannot index ", depth, " dimensions of ", shape);
-    const Shape slice = shape.Sub(static_cast<int>(depth));
-    if (!broadcast && updates != batch + slice) {
-      return Invalid("updates must be ", batch + slice, " but are ", updates);
-    }
-    const Indices indices = call.indices(1);
-    const auto misses = [&](int64_t i, int axis) {
-      return !InRange(indices[i * depth + axis], shape[axis]);
-    };
-    for (int64_t i = 0; !skips_misses && depth > 0 && i < batch.size(); ++i) {
-      for (int axis = 0; axis < depth; ++axis) {
-        if (!misses(i, axis)) continue;
-        return Invalid("index ", indices[i * depth + axis],
-                       " is out of range for a variable of shape ", shape);
-      }
-    }
-    const DType dtype = value.dtype();
-    const int64_t bytes = slice.size() * static_cast<int64_t>(SizeOf(dtype));
-    for (int64_t i = 0; bytes > 0 && i < batch.size(); ++i) {
-      int64_t position = 0;
-      for (int axis = 0; axis < depth && position >= 0; ++axis) {
-        position = misses(i, axis) ? -1 : position * shape[axis] + indices[i * depth + axis];
-      }
-      if (position < 0) continue;
-      std::byte* to = value.data() + position * bytes;
-      if (!broadcast) RETURN_IF_ERROR(combine(dtype, call.in(2) + i * bytes, to, slice.size()));
-      for (int64_t k = 0; broadcast && k < slice.size(); ++k) {
-        RETURN_IF_ERROR(combine(dtype, call.in(2), to + k * SizeOf(dtype), 1));
-      }
-    }
-    return absl::OkStatus();
-  });
+  return Updating(
+      op, op.dtype(2), Variable::Extent::kRows,
+      [=](const Call& call, const Value& value) -> absl::Status {
+        const Shape& shape = value.shape();
+        if (depth > shape.rank()) return Invalid("cannot index ", depth, " dimensions of ", shape);
+        const Shape slice = shape.Sub(static_cast<int>(depth));
+        if (!broadcast && updates != batch + slice) {
+          return Invalid("updates must be ", batch + slice, " but are ", updates);
+        }
+        const Indices indices = call.indices(1);
+        const auto misses = [&](int64_t i, int axis) {
+          return !InRange(indices[i * depth + axis], shape[axis]);
+        };
+        for (int64_t i = 0; !skips_misses && depth > 0 && i < batch.size(); ++i) {
+          for (int axis = 0; axis < depth; ++axis) {
+            if (!misses(i, axis)) continue;
+            return Invalid("index ", indices[i * depth + axis],
+                           " is out of range for a variable of shape ", shape);
+          }
+        }
+        const DType dtype = value.dtype();
+        const int64_t bytes = slice.size() * static_cast<int64_t>(SizeOf(dtype));
+        for (int64_t i = 0; bytes > 0 && i < batch.size(); ++i) {
+          int64_t position = 0;
+          for (int axis = 0; axis < depth && position >= 0; ++axis) {
+            position = misses(i, axis) ? -1 : position * shape[axis] + indices[i * depth + axis];
+          }
+          if (position < 0) continue;
+          std::byte* to = value.data() + position * bytes;
+          if (!broadcast) RETURN_IF_ERROR(combine(dtype, call.in(2) + i * bytes, to, slice.size()));
+          for (int64_t k = 0; broadcast && k < slice.size(); ++k) {
+            RETURN_IF_ERROR(combine(dtype, call.in(2), to + k * SizeOf(dtype), 1));
+          }
+        }
+        return absl::OkStatus();
+      });
 }
 
 template <Update kHow>

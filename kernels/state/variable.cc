@@ -1,10 +1,27 @@
 #include "kernels/state/variable.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "absl/container/inlined_vector.h"
 
 namespace runnel::internal {
+namespace {
+
+// Into fresh pages, which have to be faulted in.
+constexpr size_t kBytesCopiedInNanosecond = 2;
+
+// A reader may be a Run that is long, or the writer's own, or a Program that has folded the value.
+// Giving up after the time of a copy at most doubles what those cost.
+void AwaitReaders(const Value& value) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point give_up =
+      Clock::now() + std::chrono::nanoseconds(value.bytes() / kBytesCopiedInNanosecond);
+  while (!value.exclusive() && Clock::now() < give_up) std::this_thread::yield();
+}
+
+}  // namespace
 
 absl::StatusOr<Variable*> Variable::Of(const Handle& handle) {
   auto* variable = dynamic_cast<Variable*>(handle.get());
@@ -30,12 +47,17 @@ absl::Status Variable::Assign(Value value) {
   }
   const std::lock_guard lock(mutex_);
   value_ = std::move(value);
+  live_.store(false, std::memory_order_relaxed);
   version_.fetch_add(1, std::memory_order_release);
   return absl::OkStatus();
 }
 
-absl::Status Variable::BeginWrite(Allocator* allocator) {
+absl::Status Variable::BeginWrite(Extent extent, Allocator* allocator) {
   RETURN_IF_ERROR(CheckInitialized());
+  if (extent == Extent::kRows) {
+    live_.store(true, std::memory_order_relaxed);
+    if (value_.writable() && !value_.exclusive()) AwaitReaders(value_);
+  }
   if (!value_.exclusive()) {
     ASSIGN_OR_RETURN(value_, value_.Copy(allocator));
   }
@@ -43,15 +65,15 @@ absl::Status Variable::BeginWrite(Allocator* allocator) {
   return absl::OkStatus();
 }
 
-absl::Status Variable::Update(Allocator* allocator,
+absl::Status Variable::Update(Extent extent, Allocator* allocator,
                               absl::FunctionRef<absl::Status(const Value&)> change) {
   const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(BeginWrite(allocator));
+  RETURN_IF_ERROR(BeginWrite(extent, allocator));
   return change(value_);
 }
 
 absl::Status Variable::UpdateAll(
-    std::span<Variable* const> variables, Allocator* allocator,
+    std::span<Variable* const> variables, Extent extent, Allocator* allocator,
     absl::FunctionRef<absl::Status(std::span<const Value* const>)> change) {
   constexpr size_t kFew = 4;
   absl::InlinedVector<Variable*, kFew> ordered(variables.begin(), variables.end());
@@ -63,7 +85,7 @@ absl::Status Variable::UpdateAll(
   for (Variable* variable : ordered) locks.emplace_back(variable->mutex_);
   absl::InlinedVector<const Value*, kFew> values;
   for (Variable* variable : variables) {
-    RETURN_IF_ERROR(variable->BeginWrite(allocator));
+    RETURN_IF_ERROR(variable->BeginWrite(extent, allocator));
     values.push_back(&variable->value_);
   }
   return change(values);

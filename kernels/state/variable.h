@@ -15,6 +15,10 @@ namespace runnel::internal {
 // writer works in place only when no reader is left. Thread-safe.
 class Variable final : public Object {
  public:
+  // How much an update changes. One of a few rows costs far less than a copy, so it holds new
+  // readers back and waits for the present ones, for about as long as the copy would take.
+  enum class Extent { kWhole, kRows };
+
   Variable(std::string name, DType dtype, PartialShape shape)
       : name_(std::move(name)), dtype_(dtype), shape_(std::move(shape)) {}
 
@@ -28,6 +32,9 @@ class Variable final : public Object {
   // Grows with each write.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
+  // Whether it has had an update of some rows since it was last assigned.
+  bool live() const { return live_.load(std::memory_order_relaxed); }
+
   // Fails if nothing has been assigned.
   absl::StatusOr<Value> Read() const;
 
@@ -35,22 +42,24 @@ class Variable final : public Object {
   absl::Status Assign(Value value);
 
   // Calls `change` with elements that it may overwrite, and with the variable locked.
-  absl::Status Update(Allocator* allocator, absl::FunctionRef<absl::Status(const Value&)> change);
+  absl::Status Update(Extent extent, Allocator* allocator,
+                      absl::FunctionRef<absl::Status(const Value&)> change);
 
   // The same for a few variables at once. Fails if one is there twice.
   static absl::Status UpdateAll(
-      std::span<Variable* const> variables, Allocator* allocator,
+      std::span<Variable* const> variables, Extent extent, Allocator* allocator,
       absl::FunctionRef<absl::Status(std::span<const Value* const>)> change);
 
  private:
   absl::Status CheckInitialized() const;
-  absl::Status BeginWrite(Allocator* allocator);
+  absl::Status BeginWrite(Extent extent, Allocator* allocator);
 
   const std::string name_;
   const DType dtype_;
   const PartialShape shape_;
   std::atomic<uint64_t> version_ = 0;
-  mutable std::mutex mutex_;
+  std::atomic<bool> live_ = false;
+  mutable std::mutex mutex_;  // Guards value_, and is held to write the two above.
   Value value_;
 };
 

@@ -63,21 +63,21 @@ absl::StatusOr<Kernel> IsInitialized(OpBuilder& op) {
 absl::StatusOr<Kernel> CountUpTo(OpBuilder& op) {
   op.Output(0, {});
   return Dispatch(kIndices, op.output_dtype(0), [&]<class T>() {
-    return WithResource<Variable>(
-        op, [limit = op.Int("limit")](const Call& call, Variable& counter) {
-          return counter.Update(call.allocator(), [&](const Value& value) {
-            if (value.dtype() != kDTypeOf<T> || value.shape().rank() != 0) {
-              return Invalid("the counter is ", value.dtype(), value.shape(), ", not a scalar ",
-                             kDTypeOf<T>);
-            }
-            T& count = *value.data<T>();
-            if (count >= limit || count == std::numeric_limits<T>::max()) {
-              return Failure(absl::StatusCode::kOutOfRange, "reached the limit of ", limit);
-            }
-            *call.out<T>(0) = count++;
-            return absl::OkStatus();
-          });
-        });
+    return WithResource<Variable>(op, [limit = op.Int("limit")](const Call& call,
+                                                                Variable& counter) {
+      return counter.Update(Variable::Extent::kWhole, call.allocator(), [&](const Value& value) {
+        if (value.dtype() != kDTypeOf<T> || value.shape().rank() != 0) {
+          return Invalid("the counter is ", value.dtype(), value.shape(), ", not a scalar ",
+                         kDTypeOf<T>);
+        }
+        T& count = *value.data<T>();
+        if (count >= limit || count == std::numeric_limits<T>::max()) {
+          return Failure(absl::StatusCode::kOutOfRange, "reached the limit of ", limit);
+        }
+        *call.out<T>(0) = count++;
+        return absl::OkStatus();
+      });
+    });
   });
 }
 

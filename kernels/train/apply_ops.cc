@@ -51,17 +51,18 @@ class Update {
     for (int i = 0; i < rule_->variables; ++i) {
       ASSIGN_OR_RETURN(variables[i], Variable::Of(*call.in<Handle>(first_ + i)));
     }
-    return Variable::UpdateAll(std::span(variables).first(rule_->variables), call.allocator(),
-                               [&](std::span<const Value* const> values) -> absl::Status {
-                                 RETURN_IF_ERROR(Check(*variables[0], values));
-                                 if (sparse_) return UpdateRows(call, values);
-                                 call.ParallelFor(
-                                     shape_.size(), kElementNanoseconds * rule_->variables,
-                                     [&](int64_t begin, int64_t end) {
-                                       UpdateRange(call, values, begin, begin, end - begin);
-                                     });
-                                 return absl::OkStatus();
-                               });
+    const auto extent = sparse_ ? Variable::Extent::kRows : Variable::Extent::kWhole;
+    return Variable::UpdateAll(
+        std::span(variables).first(rule_->variables), extent, call.allocator(),
+        [&](std::span<const Value* const> values) -> absl::Status {
+          RETURN_IF_ERROR(Check(*variables[0], values));
+          if (sparse_) return UpdateRows(call, values);
+          call.ParallelFor(shape_.size(), kElementNanoseconds * rule_->variables,
+                           [&](int64_t begin, int64_t end) {
+                             UpdateRange(call, values, begin, begin, end - begin);
+                           });
+          return absl::OkStatus();
+        });
   }
 
  private:

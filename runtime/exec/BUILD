@@ -5,7 +5,6 @@ runnel_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     implementation_deps = [
-        "//allocator",
         "//core:cpu",
         "//runtime/graph:chain",
         "//runtime/passes",
@@ -16,6 +15,7 @@ runnel_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//allocator",
         "//include:headers",
         "//runtime/graph",
     ],

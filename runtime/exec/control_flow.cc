@@ -1,6 +1,7 @@
 #include "runtime/exec/control_flow.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "runtime/exec/frame.h"
 #include "runtime/exec/pass_through.h"
@@ -80,7 +81,8 @@ absl::Status RunLoop(const Loop& loop, const Call& call) {
     ASSIGN_OR_RETURN(body->input(i), body->input(i).Owned(call.allocator()));
   }
   const int carried = body_plan.output_count();
-  for (;;) {
+  // The second iteration is the first to take its inputs from the body itself.
+  for (int64_t left = call.context().rehearsal ? 2 : INT64_MAX; left > 0; --left) {
     ASSIGN_OR_RETURN(const bool goes_on, GoesOn(loop, *condition, *body, call.context()));
     if (!goes_on) break;
     RETURN_IF_ERROR(body->Run(call.context()));

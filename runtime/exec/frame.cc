@@ -13,6 +13,18 @@ constexpr std::string_view kBlamed = "runnel/blamed";
 // A read from memory takes as long as this many of the smallest steps.
 constexpr int kStepsAhead = 16;
 
+// A loop or a conditional is rehearsed, and the stateful steps inside it are not.
+bool MayRehearse(const StepDetails& details) {
+  return details.fetch || !details.node->stateful() || (details.node->flags & kNeverFold) != 0;
+}
+
+absl::Status StandIn(const StepDetails& details, const Call& call) {
+  if (!details.fills) return absl::AbortedError("a rehearsal cannot go on without this step");
+  for (int i = 0; const TensorType& type : details.node->types)
+    ZeroElements(type.dtype, call.out(i++), type.shape->size());
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Frame::Frame(const Plan& plan) : plan_(plan), slots_(plan.slots), late_steps_(plan.late_steps) {
@@ -22,16 +34,7 @@ Frame::Frame(const Plan& plan) : plan_(plan), slots_(plan.slots), late_steps_(pl
 Frame::~Frame() = default;
 
 absl::StatusOr<Frame::Lease> Frame::Acquire(const Plan& plan) {
-  Lease frame;
-  {
-    const std::lock_guard lock(plan.frames_mutex);
-    if (plan.frames.empty()) {
-      plan.frames.reserve(plan.frames.capacity() + 1);  // So that returning it cannot fail.
-    } else {
-      frame.reset(plan.frames.back().release());
-      plan.frames.pop_back();
-    }
-  }
+  Lease frame(plan.frames.Take().release());
   if (frame == nullptr) frame.reset(new Frame(plan));
   if (plan.arena_bytes > 0) {
     ASSIGN_OR_RETURN(frame->arena_, plan.environment.allocator->Allocate(plan.arena_bytes));
@@ -49,8 +52,7 @@ void Frame::Return::operator()(Frame* frame) const {
   if (frame->arena_ != nullptr) {
     plan.environment.allocator->Free(std::exchange(frame->arena_, nullptr), plan.arena_bytes);
   }
-  const std::lock_guard lock(plan.frames_mutex);
-  plan.frames.emplace_back(frame);
+  plan.frames.Put(std::unique_ptr<Frame>(frame));
 }
 
 absl::Status Frame::Run(RunContext& context) {
@@ -103,10 +105,14 @@ absl::Status Frame::RunWithDetails(int index, const Call& call) {
     for (const auto& [slot, type] : details.allocate) {
       ASSIGN_OR_RETURN(slots_[slot], Value::Allocate(type.dtype, *type.shape, call.allocator()));
     }
-    RETURN_IF_ERROR(details.late < 0
-                        ? step.kernel(call)
-                        : late_steps_[details.late].Run(*details.node, step, call, slots_.data(),
-                                                        plan_.environment));
+    if (call.context().rehearsal && !MayRehearse(details)) {
+      RETURN_IF_ERROR(StandIn(details, call));
+    } else if (details.late < 0) {
+      RETURN_IF_ERROR(step.kernel(call));
+    } else {
+      RETURN_IF_ERROR(late_steps_[details.late].Run(*details.node, step, call, slots_.data(),
+                                                    plan_.environment));
+    }
   }
   for (const int32_t slot : details.release) slots_[slot].Reset();
   return absl::OkStatus();

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "runtime/exec/plan.h"
@@ -15,7 +16,7 @@ class TaskRunner;
 
 // The state of one Run of a Plan. The arena comes from the block pool and goes back there, so an
 // idle Frame holds little, and Plans for different shapes share memory.
-class Frame {
+class alignas(kCacheLine) Frame {
  public:
   struct Return {
     void operator()(Frame* frame) const;
@@ -33,6 +34,7 @@ class Frame {
 
   // Take these after Run(). One that is exclusive() and of the right type is overwritten in place.
   Value& output(int i) { return slots_[plan_.input_count() + i]; }
+  std::span<Value> outputs() { return {&output(0), plan_.graph.outputs.size()}; }
 
   // May be repeated until it fails. An error names its node.
   absl::Status Run(RunContext& context);

@@ -181,7 +181,8 @@ class Planner {
     }
     absl::StatusOr<Preparation> prepared = PrepareNode(
         node, plan_.environment, plan_.fleeting ? Purpose::kFleeting : Purpose::kLasting);
-    plan_.doomed |= !prepared.ok() && !OpBuilder::NeedsValue(prepared.status()) && !node.guard;
+    if (!prepared.ok() && !OpBuilder::NeedsValue(prepared.status()) && !node.guard)
+      plan_.defect.Update(AtNode(prepared.status(), node.name, node.label));
     if (!prepared.ok() || prepared->expansion) {
       AddLate(node, std::move(draft));
       return;
@@ -193,7 +194,7 @@ class Planner {
       draft.outputs[0] = AddFresh({DType::kUint8, Shape{prepared->scratch_bytes}}, draft);
       draft.outputs[0].type = nullptr;
     }
-    bool fills = false;
+    size_t fresh = 0;
     for (size_t i = 0; i < node.types.size(); ++i) {
       const Declared& output = prepared->outputs[i];
       if (output.type.shape || node.types[i].shape) node.types[i] = output.type;
@@ -213,16 +214,17 @@ class Planner {
         buffers_[view.buffer].may_overwrite = Overwritable(draft, output);
         for (const auto& [input, offset] : output.parts) Nest(draft.inputs[input], view, offset);
         elements += static_cast<double>(type.shape->size());
-        fills = true;
+        ++fresh;
       }
     }
     views_[node.id].assign(draft.outputs.begin() + 1, draft.outputs.end());
-    if (!prepared->kernel && !fills) return;
+    if (!prepared->kernel && fresh == 0) return;
 
     for (const View& input : draft.inputs) {
       if (input.type->shape) elements += static_cast<double>(input.type->shape->size());
     }
     draft.kernel = prepared->kernel ? std::move(prepared->kernel) : [](const Call&) {};
+    draft.details.fills = fresh == node.types.size();
     draft.details.flops = prepared->flops;
     draft.details.narrowed = prepared->narrowed;
     plan_.bytes += prepared->held_bytes;
@@ -333,7 +335,7 @@ class Planner {
           {std::move(draft.kernel), first, first + draft.inputs.size() + 1, plain});
     }
     plan_.tasks = schedule.tasks();
-    plan_.bytes += plan_.graph.nodes().size() * kBytesPerNode;
+    plan_.bytes += sizeof(Plan) + plan_.graph.nodes().size() * kBytesPerNode;
   }
 
   Plan& plan_;

@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
+#include "core/shelf.h"
 #include "kernels/environment.h"
 #include "runtime/graph/graph.h"
 
@@ -24,7 +24,8 @@ struct StepDetails {
   int late = -1;  // If the node can be prepared only during a Run: its cache's index in the Frame.
   double flops = 0;
   DType narrowed = DType::kInvalid;  // As in Preparation.
-  bool fetch = false;                // The step only delivers an output of `node` to the caller.
+  bool fills = false;  // Each output has its memory before the kernel runs, and no other has it.
+  bool fetch = false;  // The step only delivers an output of `node` to the caller.
 };
 
 struct Step {
@@ -101,13 +102,11 @@ struct Plan {
   double nanoseconds = 0;  // An estimate, on one core.
   size_t bytes = 0;        // An estimate of what keeping the Plan costs, without packed weights.
   bool fleeting = false;   // It was bound in haste, for shapes that may never come again.
-  bool doomed = false;     // A step that no guard holds back is sure to fail.
+  absl::Status defect;     // The error of a step that no guard holds back and that is sure to fail.
 
   mutable std::atomic<int64_t> runs = 0;  // Counted while it is fleeting.
 
-  // The Frames that no Run is using.
-  mutable std::mutex frames_mutex;
-  mutable std::vector<std::unique_ptr<Frame>> frames;
+  mutable Shelf<Frame> frames;  // Those that no Run is using.
 };
 
 }  // namespace runnel::internal

@@ -32,6 +32,17 @@ size_t Mix(size_t key, const TensorType& type) { return type.shape ? Mix(key, *t
 
 }  // namespace
 
+PlanCache::PlanCache(Caches* caches)
+    : member_(caches, [this](Caches::Dropped& dropped) { Shed(dropped); }) {}
+
+bool PlanCache::IsFor(const Plan& plan, absl::FunctionRef<const Value&(int)> input) {
+  for (int i = 0; i < plan.input_count(); ++i) {
+    const TensorType& type = plan.input_type(i);
+    if (type.dtype != input(i).dtype() || type.shape != input(i).shape()) return false;
+  }
+  return true;
+}
+
 PlanCache::Index::iterator PlanCache::Locate(size_t key, Fits fits) {
   for (auto [candidate, end] = index_.equal_range(key); candidate != end; ++candidate) {
     if (fits(*candidate->second->second)) return candidate;
@@ -58,13 +69,24 @@ PlanCache::PlanPtr PlanCache::Find(std::span<const TensorType> inputs) {
 PlanCache::PlanPtr PlanCache::Find(int count, absl::FunctionRef<const Value&(int)> input) {
   size_t key = 0;
   for (int i = 0; i < count; ++i) key = Mix(key, input(i).shape());
-  return Use(key, [&](const Plan& plan) {
-    for (int i = 0; i < count; ++i) {
-      const TensorType& type = plan.input_type(i);
-      if (type.dtype != input(i).dtype() || type.shape != input(i).shape()) return false;
-    }
-    return true;
-  });
+  return Use(key, [&](const Plan& plan) { return IsFor(plan, input); });
+}
+
+void PlanCache::Evict(Index::iterator indexed, Entries& evicted) {
+  bytes_ -= indexed->second->second->bytes;
+  evicted.splice(evicted.end(), entries_, indexed->second);
+  index_.erase(indexed);
+}
+
+void PlanCache::Shed(Caches::Dropped& dropped) {
+  Entries evicted;
+  const std::lock_guard lock(mutex_);
+  for (auto next = index_.begin(); next != index_.end();) {
+    const auto indexed = next++;
+    if (indexed->second->second.use_count() > 1) continue;
+    dropped.push_back(indexed->second->second);
+    Evict(indexed, evicted);
+  }
 }
 
 void PlanCache::Insert(PlanPtr plan) {
@@ -73,15 +95,10 @@ void PlanCache::Insert(PlanPtr plan) {
   const size_t capacity = CapacityFor(*plan);
   Entries evicted;  // Destroyed once the lock is released.
   const std::lock_guard lock(mutex_);
-  const auto evict = [&](Index::iterator indexed) {
-    bytes_ -= indexed->second->second->bytes;
-    evicted.splice(evicted.end(), entries_, indexed->second);
-    index_.erase(indexed);
-  };
   const auto same = Locate(key, [&](const Plan& other) {
     return std::ranges::equal(other.inputs(), plan->inputs(), {}, &Terminal::type, &Terminal::type);
   });
-  if (same != index_.end()) evict(same);
+  if (same != index_.end()) Evict(same, evicted);
 
   // Both steps that can fail come before anything is changed.
   Entries added = {{key, std::move(plan)}};
@@ -90,7 +107,8 @@ void PlanCache::Insert(PlanPtr plan) {
   entries_.splice(entries_.begin(), added);
   while (bytes_ > capacity && entries_.size() > kMinCachedPlans) {
     const auto& [last_key, last] = entries_.back();
-    evict(Locate(last_key, [&](const Plan& other) { return &other == last.get(); }));
+    Evict(Locate(last_key, [&](const Plan& other) { return &other == last.get(); }), evicted);
+    ++overflows_;
   }
 }
 

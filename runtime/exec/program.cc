@@ -42,7 +42,8 @@ Program::Program(Graph graph, Handover handover, Environment& environment,
     : graph_(std::move(graph)),
       handover_(handover),
       handed_on_(InputsHandedOn(graph_)),
-      environment_(environment) {
+      environment_(environment),
+      cache_(environment.caches) {
   for (size_t i = 0; i < graph_.inputs.size(); ++i) {
     seen_.push_back(TensorType::Of(graph_.inputs[i]->types[0].dtype,
                                    i < declared.size() ? declared[i] : std::nullopt)
@@ -88,7 +89,7 @@ absl::StatusOr<Program::PlanPtr> Program::BindAny(
     if (!fleeting) RETURN_IF_ERROR(Tune(*bound, environment_));
     PlanPtr plan = Plan::Make(*std::move(bound), handover_, environment_, fleeting);
     // An error should name the model's own node, and a fused op may refuse what its parts take.
-    if (plan->doomed) return Plan::Build(graph_, inputs, handover_, environment_);
+    if (!plan->defect.ok()) return Plan::Build(graph_, inputs, handover_, environment_);
     return plan;
   }
   return nullptr;
@@ -106,7 +107,7 @@ absl::StatusOr<Program::PlanPtr> Program::Rewrite(std::span<const TensorType> in
     const auto general = std::make_shared<const Graph>(std::move(graph));
     // Most programs only ever give the first shape.
     ASSIGN_OR_RETURN(plan, BindAny({&general, 1}, inputs, fleeting && planned_));
-    if (plan != nullptr && !plan->doomed) {
+    if (plan != nullptr && plan->defect.ok()) {
       const std::lock_guard lock(generals_mutex_);
       if (generals_.size() == kMaxGenerals) generals_.erase(generals_.begin());
       generals_.push_back(general);
@@ -115,7 +116,7 @@ absl::StatusOr<Program::PlanPtr> Program::Rewrite(std::span<const TensorType> in
   if (plan == nullptr) {
     ASSIGN_OR_RETURN(plan, Plan::Build(graph_, inputs, handover_, environment_));
   }
-  if (!plan->doomed) {
+  if (plan->defect.ok()) {
     seen_ = std::move(types);
     planned_ = true;
   }

@@ -30,6 +30,7 @@ class Program {
           std::span<const PartialShape> declared);
 
   const Graph& graph() const { return graph_; }
+  const PlanCache& cache() const { return cache_; }
 
   // See InputsHandedOn().
   bool hands_on(int input) const { return handed_on_[input]; }
@@ -55,8 +56,8 @@ class Program {
   Environment& environment_;
   PlanCache cache_;
 
-  std::mutex generals_mutex_;
-  Generals generals_;  // The graph after the passes, for each set of conditions met so far.
+  std::mutex generals_mutex_;  // Guards generals_.
+  Generals generals_;          // The graph after the passes, for each set of conditions met so far.
 
   // Held while the passes run on `graph_`, so that callers who arrive together pack the weights
   // once. It guards the rest.

@@ -16,7 +16,7 @@
 namespace runnel::internal {
 
 // Collects when each step ran, and on which thread. Thread-safe.
-class Recorder final : public Observer {
+class Recorder final : public Observer, public std::enable_shared_from_this<Recorder> {
  public:
   struct Event {
     int step = -1;  // Into Data::steps, or -1 for an activity.
@@ -61,7 +61,7 @@ class Recorder final : public Observer {
   void AddEvent(Event event, Clock::time_point start, Clock::time_point end) noexcept;
 
   const Clock::time_point origin_ = Clock::now();
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards the rest.
   Data data_;
   std::map<std::pair<uint64_t, int>, int> step_numbers_;
   std::map<int64_t, int> thread_numbers_;

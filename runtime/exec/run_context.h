@@ -16,9 +16,14 @@ struct RunContext {
   Clock::time_point deadline = Clock::time_point::max();
   Recorder* recorder = nullptr;
 
+  // The Run is only for warming up. A stateful step gives zeros instead of running, or else ends
+  // the Run, and loops stop early.
+  bool rehearsal = false;
+
   // Whether there is anything to do between steps.
   bool watched() const {
-    return cancel != nullptr || deadline != Clock::time_point::max() || recorder != nullptr;
+    return cancel != nullptr || deadline != Clock::time_point::max() || recorder != nullptr ||
+           rehearsal;
   }
 
   // Fails if the Run is to stop.

@@ -28,6 +28,7 @@ runnel_library(
     implementation_deps = ["//kernels:held_weights"],
     precompiled = "kernels",
     deps = [
+        "//core:files",
         "//include:headers",
         "//kernels:op",
     ],

@@ -114,8 +114,10 @@ std::map<int, std::string> KeysOf(const proto::SavedObjectGraph& objects,
   return keys;
 }
 
-absl::StatusOr<Value> ReadStoredObjects(const std::filesystem::path& prefix) {
+absl::StatusOr<Value> ReadStoredObjects(const FileSystem& system,
+                                        const std::filesystem::path& prefix) {
   FileAccess files;
+  files.system = system;
   files.Allow(prefix);
   ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(prefix, &files, nullptr));
   ASSIGN_OR_RETURN(Value text, checkpoint.Read(kObjectGraphKey, ""));
@@ -136,7 +138,7 @@ void BindVariables(const proto::SavedObjectGraph& objects, std::span<const int> 
   if (std::ranges::all_of(variables, is_covered)) return;
 
   // Restoring reports a checkpoint that is missing or damaged.
-  const absl::StatusOr<Value> text = ReadStoredObjects(checkpoint);
+  const absl::StatusOr<Value> text = ReadStoredObjects(model.files, checkpoint);
   proto::TrackableObjectGraph stored;
   if (text.ok() && !stored.ParseFromString(*text->data<std::string>())) stored.Clear();
   const std::map<int, std::string> keys = KeysOf(objects, stored);

@@ -124,7 +124,7 @@ void AddListedAssets(const proto::MetaGraphDef& meta, const Model& model, PathFe
 
     const std::string_view name = FileNameOf(*value->tensors[0].data<std::string>());
     for (const fs::path& path : {model.folder / "assets" / name, model.folder / name}) {
-      if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
+      if (!model.files.IsFile(path)) continue;
       feeds.emplace_back(node.name, path);
       break;
     }
@@ -133,10 +133,11 @@ void AddListedAssets(const proto::MetaGraphDef& meta, const Model& model, PathFe
 
 // `checkpoint` is the prefix of the checkpoint's files. A SavedModel's variables must be there,
 // while a bare MetaGraph may be meant for running its initializers.
-absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
-                             const fs::path& checkpoint, bool saved_model) {
+absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const FileSystem& files,
+                             const fs::path& folder, const fs::path& checkpoint, bool saved_model) {
   ASSIGN_OR_RETURN(Model model, ImportGraphDef(*meta.mutable_graph_def()));
   model.folder = folder;
+  model.files = files;
   model.signatures = Signatures(meta);
   ASSIGN_OR_RETURN(PathFeeds assets, AssetFeeds(meta, folder));
   std::vector<std::string> asset_paths;
@@ -151,7 +152,7 @@ absl::StatusOr<Model> Import(proto::MetaGraphDef& meta, const fs::path& folder,
   ImportObjectGraph(meta.object_graph_def(), asset_paths, checkpoint, model);
   model.added_nodes = model.nodes.size() - own_nodes;
 
-  if (model.saver && Checkpoint::Exists(checkpoint)) {
+  if (model.saver && Checkpoint::Exists(files, checkpoint)) {
     StartupRun restore{assets, {model.saver->restore}};
     restore.path_feeds.emplace_back(model.saver->prefix, checkpoint.string());
     model.startup.push_back(std::move(restore));
@@ -188,16 +189,16 @@ absl::StatusOr<proto::MetaGraphDef*> SelectGraph(proto::SavedModel& saved,
 }
 
 absl::StatusOr<Model> ImportSavedModel(proto::SavedModel& saved, const fs::path& file,
-                                       std::span<const std::string> tags) {
+                                       std::span<const std::string> tags, const FileSystem& files) {
   ASSIGN_OR_RETURN(proto::MetaGraphDef* const meta, SelectGraph(saved, tags));
   const fs::path folder = fs::absolute(file).parent_path();
-  return Import(*meta, folder, folder / "variables" / "variables", true);
+  return Import(*meta, files, folder, folder / "variables" / "variables", true);
 }
 
 absl::StatusOr<Model> ImportMetaGraph(proto::MetaGraphDef& meta, const fs::path& file) {
   fs::path checkpoint = fs::absolute(file);
   checkpoint.replace_extension();
-  return Import(meta, checkpoint.parent_path(), checkpoint, false);
+  return Import(meta, {}, checkpoint.parent_path(), checkpoint, false);
 }
 
 }  // namespace runnel::internal

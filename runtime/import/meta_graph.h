@@ -18,7 +18,8 @@ absl::StatusOr<proto::MetaGraphDef*> SelectGraph(proto::SavedModel& saved,
 
 // Each moves names and weights out of the message, which was read from `file`.
 absl::StatusOr<Model> ImportSavedModel(proto::SavedModel& saved, const std::filesystem::path& file,
-                                       std::span<const std::string> tags);
+                                       std::span<const std::string> tags,
+                                       const FileSystem& files = {});
 absl::StatusOr<Model> ImportMetaGraph(proto::MetaGraphDef& meta, const std::filesystem::path& file);
 
 }  // namespace runnel::internal

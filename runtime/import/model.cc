@@ -17,9 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<fs::path> SavedModelFileIn(const fs::path& folder) {
+std::optional<fs::path> SavedModelFileIn(const fs::path& folder, const FileSystem& files = {}) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"}) {
-    if (std::error_code ignored; fs::exists(folder / name, ignored)) return folder / name;
+    if (files.IsFile(folder / name)) return folder / name;
   }
   return std::nullopt;
 }
@@ -58,19 +58,14 @@ absl::StatusOr<Model> ParseAndImport(const MessageSource& source, bool text, Imp
   return model;
 }
 
-}  // namespace
-
-absl::StatusOr<Model> ReadModel(const fs::path& path, std::span<const std::string> tags) try {
-  fs::path file = path;
-  if (std::error_code ignored; fs::is_directory(path, ignored)) {
-    ASSIGN_OR_RETURN(file, ModelFileIn(path));
-  }
+absl::StatusOr<Model> ReadModelFile(const fs::path& file, std::span<const std::string> tags,
+                                    const FileSystem& files) {
   if (file.extension() == ".cpb") {
     return Unsupported(file.string(),
                        " is a chunked SavedModel, which Runnel cannot read; save it without "
                        "experimental_image_format");
   }
-  ASSIGN_OR_RETURN(const auto mapped, MappedFile::Open(file));
+  ASSIGN_OR_RETURN(const auto mapped, files.Open(file));
   const MessageSource source{file.native(), mapped->bytes(), mapped.get()};
   ASSIGN_OR_RETURN(const FileFormat format, IdentifyFormat(source.bytes, source.name));
   mapped->Evict(source.bytes);
@@ -79,7 +74,7 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, std::span<const std::strin
     const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c(source.bytes));
     ASSIGN_OR_RETURN(Model model,
                      ParseAndImport<proto::SavedModel>(source, format.text, [&](auto& saved) {
-                       return ImportSavedModel(saved, file, tags);
+                       return ImportSavedModel(saved, file, tags, files);
                      }));
     model.saved_model = fs::absolute(file);
     model.checksum = checksum;
@@ -90,8 +85,34 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, std::span<const std::strin
         source, format.text, [&](auto& meta) { return ImportMetaGraph(meta, file); });
   }
   return ParseAndImport<proto::GraphDef>(source, format.text, ImportGraphDef);
+}
+
+}  // namespace
+
+absl::StatusOr<Model> ReadModel(const fs::path& path, std::span<const std::string> tags) try {
+  fs::path file = path;
+  if (std::error_code ignored; fs::is_directory(path, ignored)) {
+    ASSIGN_OR_RETURN(file, ModelFileIn(path));
+  }
+  return ReadModelFile(file, tags, {});
 } catch (const std::exception&) {
   return Within(CurrentException(), path.string());
+}
+
+absl::StatusOr<Model> ParseSavedModel(std::map<std::string, std::string> files,
+                                      std::span<const std::string> tags) try {
+  ASSIGN_OR_RETURN(const FileSystem held, FileSystem::Holding(std::move(files)));
+  const std::optional<fs::path> file = SavedModelFileIn(FileSystem::kHeldFolder, held);
+  if (!file) {
+    return Failure(
+        absl::StatusCode::kNotFound,
+        "no file is called saved_model.pb; name each by its path within the model's folder");
+  }
+  ASSIGN_OR_RETURN(Model model, ReadModelFile(*file, tags, held));
+  if (model.saved_model.empty()) return Invalid(file->filename().string(), " is not a SavedModel");
+  return model;
+} catch (const std::exception&) {
+  return CurrentException();
 }
 
 absl::StatusOr<Model> ParseGraphDef(std::string_view bytes) try {
@@ -100,7 +121,7 @@ absl::StatusOr<Model> ParseGraphDef(std::string_view bytes) try {
   if (format.message != FileFormat::kGraphDef) {
     return Invalid(
         "the bytes are a SavedModel or a MetaGraph, which needs its other files; load it "
-        "by its path");
+        "by its path, or from those files");
   }
   return ParseAndImport<proto::GraphDef>(source, format.text, ImportGraphDef);
 } catch (const std::exception&) {

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/file_system.h"
 #include "kernels/attr.h"
 #include "runnel/model_info.h"
 
@@ -68,6 +69,7 @@ struct Model {
   absl::Status defect;                // Why it can be inspected and not loaded.
   std::vector<StartupRun> startup;    // In order.
   std::filesystem::path folder;       // What the model may read.
+  FileSystem files;                   // Where that folder is.
   std::optional<Saver> saver;
 
   // A SavedModel's file, and what it held when it was read.
@@ -91,6 +93,10 @@ inline std::string_view FileNameOf(std::string_view path) {
 // Reads whatever kind of model is at `path`. `tags` are as in SessionOptions.
 absl::StatusOr<Model> ReadModel(const std::filesystem::path& path,
                                 std::span<const std::string> tags);
+
+// Reads a SavedModel from its files, by their paths within its folder.
+absl::StatusOr<Model> ParseSavedModel(std::map<std::string, std::string> files,
+                                      std::span<const std::string> tags);
 
 // Reads a GraphDef, binary or text.
 absl::StatusOr<Model> ParseGraphDef(std::string_view bytes);

@@ -26,7 +26,7 @@ void Touch(BlockPool& blocks, size_t bytes) {
   blocks.Free(block, bytes);
 }
 
-void AwaitEmptyCache(const BlockPool& blocks) {
+void AwaitEmptyCache(BlockPool& blocks) {
   while (blocks.stats().cached > 0) std::this_thread::sleep_for(1ms);
 }
 

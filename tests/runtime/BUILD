@@ -22,13 +22,35 @@ runnel_test(
 )
 
 runnel_test(
+    name = "service_test",
+    size = "medium",
+    srcs = [
+        "async_test.cc",
+        "batcher_test.cc",
+        "live_updates_test.cc",
+        "memory_limit_test.cc",
+        "model_files_test.cc",
+        "warm_up_test.cc",
+    ],
+    tags = [
+        "asan",
+        "tsan",
+    ],
+    deps = [
+        "//runtime",
+        "//tests/fixtures",
+        "//tests/harness",
+    ],
+)
+
+runnel_test(
     name = "stablehlo_test",
     srcs = ["stablehlo_test.cc"],
     tags = ["asan"],
     deps = ["//tests/oracle:cases"],
 )
 
-# These count allocations, fork and cap the address space, none of which a sanitizer allows.
+# These count allocations and locks, fork and cap the address space, none of which a sanitizer allows.
 runnel_test(
     name = "process_test",
     size = "medium",

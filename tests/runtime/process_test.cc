@@ -1,6 +1,7 @@
 // The life of the process: threads, fork, exit, unloading, the heap, and a save that is cut short.
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,13 @@
 
 namespace {
 std::atomic<int64_t> allocations = 0;
+thread_local int64_t locks = 0;
+
+template <class Lock>
+int Counting(const char* name, Lock* lock) {
+  ++locks;
+  return reinterpret_cast<int (*)(Lock*)>(dlsym(RTLD_NEXT, name))(lock);
+}
 }  // namespace
 
 // Every form of operator new ends in one of these.
@@ -31,6 +39,13 @@ extern "C" [[gnu::visibility("default")]] void* aligned_alloc(size_t alignment,
                                                               size_t bytes) noexcept {
   ++allocations;
   return __libc_memalign(alignment, bytes);
+}
+
+extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  return Counting("pthread_mutex_lock", mutex);
+}
+extern "C" int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  return Counting("pthread_mutex_trylock", mutex);
 }
 
 namespace runnel::testing {
@@ -166,6 +181,30 @@ TEST(PreparedRun, ThroughLoopsAndConditionalsLeavesTheHeapAlone) {
     const int64_t before = allocations;
     for (int i = 0; i < 10; ++i) call.Run({&x, 1}, outputs);
     EXPECT_EQ(allocations - before, 0);
+  }
+}
+
+TEST(PreparedRun, TakesNoLockForTheLastShapeAndOneForAnother) {
+  const auto body = [](Block& b, const Block::Tensors& in) {
+    return Block::Tensors{b.Op("MatMul", {b.Op("Tanh", {in[1]}), Random({64, 64})})};
+  };
+  Graph g;
+  const auto hidden = g.Op("MatMul", {g.Input("x"), Random({64, 64})});
+  const auto y = g.Op("Softmax", {Block(g, FlowStyle::kIf).Loop(3, {hidden}, {}, body)[0]});
+  for (const int threads : {1, 16}) {
+    const Runtime runtime({.threads = threads, .idle_time = 1h});
+    const Callable call = g.Load({.runtime = runtime, .one_dnn = false}).Prepare({{"x"}, {y}});
+    const std::array inputs = {Random({400, 64}), Random({401, 64})};
+    std::array<std::vector<Tensor>, 2> outputs;
+    const auto locks_of_run = [&](int which) {
+      const int64_t before = locks;
+      call.Run({&inputs[which], 1}, outputs[which]);
+      return locks - before;
+    };
+    for (const int64_t rows : {400, 401}) call.WarmUp({{rows, 64}});
+    for (int i = 0; i < 6; ++i) locks_of_run(i % 2);
+    EXPECT_EQ(locks_of_run(0), 1);
+    EXPECT_EQ(locks_of_run(0), 0);
   }
 }
 

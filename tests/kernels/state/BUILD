@@ -6,7 +6,9 @@ runnel_test(
     srcs = glob(["*.cc"]),
     tags = ["asan"],
     deps = [
+        "//allocator",
         "//formats/checkpoint",
+        "//kernels/state",
         "//proto:checkpoint",
         "//tests/fixtures",
         "//tests/harness",
