@@ -13,10 +13,32 @@ runnel_binary(
 )
 
 runnel_binary(
+    name = "contention",
+    testonly = True,
+    srcs = ["contention.cc"],
+    deps = [
+        "//tests/fixtures",
+        "@runnel_deps//:absl",
+    ],
+)
+
+runnel_binary(
+    name = "cores",
+    srcs = ["cores.cc"],
+    deps = [
+        "//:library",
+        "//core:threads",
+    ],
+)
+
+runnel_binary(
     name = "soak",
     testonly = True,
     srcs = ["soak.cc"],
-    deps = ["//tests/fixtures"],
+    deps = [
+        "//tests/fixtures",
+        "@runnel_deps//:absl",
+    ],
 )
 
 runnel_binary(

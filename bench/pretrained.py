@@ -93,14 +93,19 @@ def minilm_traffic() -> Workload:
     )
 
 
-def gpt2_decode() -> Workload:
+def gpt2_decode(batch_first: bool = False) -> Workload:
     """48 tokens after a prompt of 32, one call each, with the host carrying the key-value cache."""
     name = "distilbert/distilgpt2"
     model = hf.TFAutoModelForCausalLM.from_pretrained(name, use_safetensors=True)
     layers = range(model.config.n_layer)
+    outer = [None, 2] if batch_first else [2, None]
     past = {
-        f"past_{i}": tf.TensorSpec([2, None, 12, None, 64], tf.float32, f"past_{i}") for i in layers
+        f"past_{i}": tf.TensorSpec([*outer, 12, None, 64], tf.float32, f"past_{i}") for i in layers
     }
+
+    def turn(cache: tf.Tensor) -> tf.Tensor:
+        """The model has the batch second, where a Batcher cannot join requests."""
+        return tf.transpose(cache, [1, 0, 2, 3, 4]) if batch_first else cache
 
     @tf.function(input_signature=[TOKENS | past])
     def step(x: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -108,15 +113,16 @@ def gpt2_decode() -> Workload:
             input_ids=x["input_ids"],
             attention_mask=x["attention_mask"],
             use_cache=True,
-            past_key_values=[x[key] for key in past],
+            past_key_values=[turn(x[key]) for key in past],
         )
         return {
             "logits": got.logits[:, -1],
-            **{f"present_{i}": got.past_key_values[i] for i in layers},
+            **{f"present_{i}": turn(got.past_key_values[i]) for i in layers},
         }
 
     def requests(call: Serve) -> Iterator[Tensors]:
-        feeds = tokens(name, 32) | {key: np.zeros([2, 1, 12, 0, 64], np.float32) for key in past}
+        empty = np.zeros([*(size or 1 for size in outer), 12, 0, 64], np.float32)
+        feeds = tokens(name, 32) | dict.fromkeys(past, empty)
         for length in range(33, 81):
             got = call(feeds)
             feeds = {
@@ -190,6 +196,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "minilm_s128": lambda: minilm([128]),
     "minilm_s512": lambda: minilm([512]),
     "gpt2_decode": gpt2_decode,
+    "gpt2_batch_first": lambda: gpt2_decode(batch_first=True),  # For serving.py.
     "gpt2_generate": gpt2_generate,
     "whisper_encoder": whisper_encoder,
     "resnet50_trained": resnet50_trained,

@@ -44,11 +44,17 @@ def quantize(cases: list[Case]) -> None:
         run_script("quantize.py", *folders)
 
 
-def workload(name: str) -> Case:
+def exported(name: str) -> Case:
     folder = home() / "workloads" / name
     if not (folder / ".complete").exists():
-        run_script("pretrained.py" if name in PRETRAINED else "workloads.py", folder.parent, name)
+        pretrained = name in (*PRETRAINED, "gpt2_batch_first")
+        run_script("pretrained.py" if pretrained else "workloads.py", folder.parent, name)
         (folder / ".complete").touch()
-    case = Case.read(folder)
+    return Case.read(folder)
+
+
+def workload(name: str) -> Case:
+    """With the peers' copies of its model."""
+    case = exported(name)
     convert([case])
     return case

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <future>
 #include <iostream>
+#include <optional>
 #include <random>
 #include <thread>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/job.h"
 #include "cli/process_memory.h"
+#include "runnel/batcher.h"
 #include "tensor_io/elements.h"
 #include "tensor_io/json.h"
 
@@ -39,8 +41,9 @@ struct Timings {
 };
 
 // Runs for `seconds`, and at least `min_runs` times.
-Timings TimeRuns(const Callable& call, const Job& job, const RunOptions& options, double seconds,
-                 int64_t min_runs) {
+template <class CallableOrBatcher>
+Timings TimeRuns(const CallableOrBatcher& call, const Job& job, const RunOptions& options,
+                 double seconds, int64_t min_runs) {
   Timings timings;
   std::vector<Tensor> outputs;
   const Clock::time_point start = Clock::now();
@@ -54,7 +57,8 @@ Timings TimeRuns(const Callable& call, const Job& job, const RunOptions& options
 }
 
 // The timings of all callers together, with the samples sorted. This thread is the first caller.
-Timings TimeCallers(const Callable& call, Job& job, const Flags& flags) {
+template <class CallableOrBatcher>
+Timings TimeCallers(const CallableOrBatcher& call, Job& job, const Flags& flags) {
   const RunOptions options = job.Recording();
   const auto time = [&] { return TimeRuns(call, job, options, flags.seconds, flags.steps); };
   std::vector<std::future<Timings>> others;
@@ -77,6 +81,20 @@ double CountFlops(const Callable& call, const Job& job) {
   double flops = 0;
   for (const StepProfile& step : profile.Steps()) flops += step.flops;
   return flops;
+}
+
+void WarmUp(const Callable& call, const Job& job) {
+  std::vector<std::vector<int64_t>> shapes;
+  shapes.reserve(job.inputs().size());
+  for (const Tensor& input : job.inputs())
+    shapes.emplace_back(input.shape().begin(), input.shape().end());
+  call.WarmUp(shapes, job.options());
+}
+
+std::optional<Batcher> BatcherFor(const Callable& call, const Flags& flags) {
+  if (flags.batch_rows == 0) return std::nullopt;
+  const auto wait = std::chrono::round<std::chrono::nanoseconds>(Seconds(flags.batch_seconds));
+  return Batcher(call, {.max_rows = flags.batch_rows, .max_wait = wait});
 }
 
 struct Figure {
@@ -113,13 +131,17 @@ void Bench(const Flags& flags) {
   const Session::Feeds invented = job.InventFeeds();
   start = Clock::now();
   const Callable call = job.Prepare();
+  const std::optional<Batcher> batcher = BatcherFor(call, flags);
+  if (flags.warm_up) WarmUp(call, job);
+  const double preparing = SecondsSince(start);
   std::vector<Tensor> outputs;
   call.Run(job.inputs(), outputs, job.options());
   const double first = SecondsSince(start);
 
   TimeRuns(call, job, job.options(), kWarmUpShare * flags.seconds, 0);
   start = Clock::now();
-  const Timings timings = TimeCallers(call, job, flags);
+  const Timings timings =
+      batcher ? TimeCallers(*batcher, job, flags) : TimeCallers(call, job, flags);
   const auto runs = static_cast<double>(timings.runs);
   const auto percentile = [&](size_t p) {
     return timings.samples[timings.samples.size() * p / 100];
@@ -133,8 +155,13 @@ void Bench(const Flags& flags) {
       {"callers", "callers", static_cast<double>(flags.callers), 0},
       {"threads", "threads", static_cast<double>(session.runtime().threads()), 0},
       {"load_ms", "load", load * 1e3, 2, " ms"},
+      {"first_us", "first run", (first - preparing) * 1e6, 3, " us"},
       {"load_and_first_ms", "load and first run", (load + first) * 1e3, 2, " ms"},
       {"peak_rss_mb", "peak memory", ProcessMegabytes("VmHWM:"), 1, " MB"}};
+  if (batcher) {
+    const auto batches = static_cast<double>(batcher->stats().runs);
+    figures.push_back({"requests_per_batch", "requests in a batch", runs / batches, 2});
+  }
   if (flags.json) figures.push_back({"flops", "", CountFlops(call, job), 0});
   if (flags.idle_seconds > 0) {
     std::this_thread::sleep_for(Seconds(flags.idle_seconds));

@@ -27,8 +27,10 @@ void AddList(CLI::App& command, const char* name, std::vector<std::string>& list
       ->option_text(form);
 }
 
-void AddSeconds(CLI::App& command, const char* name, double& seconds, const char* help) {
-  command.add_option(name, seconds, help)->check(CLI::Range(0.0, kMaxSeconds))->option_text("S");
+CLI::Option* AddSeconds(CLI::App& command, const char* name, double& seconds, const char* help) {
+  return command.add_option(name, seconds, help)
+      ->check(CLI::Range(0.0, kMaxSeconds))
+      ->option_text("S");
 }
 
 void AddCount(CLI::App& command, const char* name, int64_t& count, const char* help) {
@@ -247,13 +249,23 @@ model has one input or one output, or the file names the inputs.)");
   bench.add_option("--callers", flags.callers, "Threads that call the model at once (default: 1)")
       ->check(CLI::Range(1, kMaxThreads))
       ->option_text("N");
+  CLI::Option* const batching =
+      bench
+          .add_option("--batch", flags.batch_rows,
+                      "Join the callers' requests, up to this many rows")
+          ->check(CLI::Range(int64_t{1}, std::numeric_limits<int64_t>::max()))
+          ->option_text("M");
+  AddSeconds(bench, "--batch-wait", flags.batch_seconds,
+             "The longest that a request waits for others (default: 0.001)")
+      ->needs(batching);
+  bench.add_flag("--warm-up", flags.warm_up, "Warm up for the inputs' shapes before the first run");
   AddSeconds(bench, "--idle", flags.idle_seconds,
              "Wait this long at the end, and report memory again");
   bench.add_flag("--json", flags.json, "Print JSON");
   bench.callback([&flags] { Bench(flags); });
   bench.footer(R"(Examples:
   runnel bench model --threads 1 --profile
-  runnel bench model.pb --feed x=x.npy --callers 8 --idle 2 --json
+  runnel bench model.pb --feed x=x.npy --callers 8 --batch 8 --idle 2 --json
 
 With no --feed, the inputs are made up, with 1 for each size that no --shape gives.)");
 

@@ -58,6 +58,9 @@ struct Flags {
 
   double seconds = 3;
   int callers = 1;
+  int64_t batch_rows = 0;  // 0 for no batching.
+  double batch_seconds = 0.001;
+  bool warm_up = false;
   double idle_seconds = 0;
 
   std::string restore;

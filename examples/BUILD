@@ -17,6 +17,13 @@ runnel_binary(
     deps = ["//:library"],
 )
 
+runnel_binary(
+    name = "hot_reload",
+    srcs = ["hot_reload.cc"],
+    data = [":digits"],
+    deps = ["//:library"],
+)
+
 runnel_test(
     name = "model_test",
     srcs = ["model_test.cc"],

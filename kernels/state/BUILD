@@ -36,5 +36,8 @@ runnel_library(
     srcs = ["variable.cc"],
     hdrs = ["variable.h"],
     precompiled = "core",
-    deps = ["//core"],
+    deps = [
+        "//core",
+        "//core:threads",
+    ],
 )

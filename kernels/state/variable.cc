@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "absl/container/inlined_vector.h"
@@ -16,9 +18,14 @@ constexpr size_t kBytesCopiedInNanosecond = 2;
 // Giving up after the time of a copy at most doubles what those cost.
 void AwaitReaders(const Value& value) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point give_up =
-      Clock::now() + std::chrono::nanoseconds(value.bytes() / kBytesCopiedInNanosecond);
-  while (!value.exclusive() && Clock::now() < give_up) std::this_thread::yield();
+  // One that is running is done in this time. Any other needs a core, and sleeping frees this one.
+  constexpr auto kSpinTime = std::chrono::microseconds(10);
+  const auto patience = std::chrono::nanoseconds(value.bytes() / kBytesCopiedInNanosecond);
+  for (const Clock::time_point start = Clock::now(); !value.exclusive();) {
+    const Clock::duration waited = Clock::now() - start;
+    if (waited >= patience) return;
+    if (waited >= kSpinTime) std::this_thread::sleep_for(kSpinTime);
+  }
 }
 
 }  // namespace
@@ -36,7 +43,7 @@ absl::Status Variable::CheckInitialized() const {
 }
 
 absl::StatusOr<Value> Variable::Read() const {
-  const std::lock_guard lock(mutex_);
+  const std::shared_lock lock(mutex_);
   RETURN_IF_ERROR(CheckInitialized());
   return value_;
 }
@@ -81,7 +88,7 @@ absl::Status Variable::UpdateAll(
   if (const auto twice = std::ranges::adjacent_find(ordered); twice != ordered.end()) {
     return Invalid("variable \"", (*twice)->name_, "\" is given twice");
   }
-  absl::InlinedVector<std::unique_lock<std::mutex>, kFew> locks;
+  absl::InlinedVector<std::unique_lock<FairSharedMutex>, kFew> locks;
   for (Variable* variable : ordered) locks.emplace_back(variable->mutex_);
   absl::InlinedVector<const Value*, kFew> values;
   for (Variable* variable : variables) {

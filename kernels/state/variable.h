@@ -3,10 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <string>
 
 #include "absl/functional/function_ref.h"
+#include "core/fair_shared_mutex.h"
 #include "core/value.h"
 
 namespace runnel::internal {
@@ -59,7 +59,7 @@ class Variable final : public Object {
   const PartialShape shape_;
   std::atomic<uint64_t> version_ = 0;
   std::atomic<bool> live_ = false;
-  mutable std::mutex mutex_;  // Guards value_, and is held to write the two above.
+  mutable FairSharedMutex mutex_;  // Guards value_, and is held to write the two above.
   Value value_;
 };
 

@@ -133,6 +133,14 @@ TEST(BenchCommand, ReportsItsFiguresWithMadeUpInputs) {
   }
 }
 
+TEST(BenchCommand, WarmsUpAndBatches) {
+  const std::string bench = "bench examples/digits/model --seconds 0 --steps 50 ";
+  const Json figures = Json::parse(Runnel(bench + "--callers 4 --batch 4 --warm-up --json"));
+  EXPECT_EQ(figures.at("runs"), 200);
+  EXPECT_THAT(figures.at("requests_per_batch").get<double>(),
+              ::testing::AllOf(::testing::Ge(1), ::testing::Le(4)));
+}
+
 TEST(OpsCommand, IsWhatTheDocsList) {
   EXPECT_EQ(Shell("tools/list_ops.sh ./runnel"), Contents("docs/ops.md"))
       << "run: tools/list_ops.sh bazel-bin/runnel >docs/ops.md";
