@@ -45,7 +45,8 @@ class Head {
     RowReader reader(text, delimiter);
     bool after_gap = false;
     size_t count = 0;
-    while (count < kMinRows || (count < kMaxRows && reader.offset() < kBytes)) {
+    while (count == 0 || rows_.size() < kMinRows ||
+           (count < kMaxRows && reader.offset() < kBytes)) {
       const CsvRow* row = reader.Next();
       if (row == nullptr) break;
       if (row->line < first) continue;

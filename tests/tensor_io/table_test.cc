@@ -83,6 +83,19 @@ TEST(Table, HoldsToItsFirstRowsToTheEnd) {
   EXPECT_EQ(std::ranges::count(all.values<float>(), 1.5F), 20'001);
 }
 
+TEST(Table, LooksOnlyAtItsStartBeforeTheOnePass) {
+  std::string text = "id,b\n";
+  for (int i = 0; i < 200'000; ++i) text += "#1,2\n";
+  size_t bytes = 0;
+  const io::ReadAt counted = [&](int64_t offset, int64_t count) {
+    std::string piece = io::InMemory(text)(offset, count);
+    bytes += piece.size();
+    return piece;
+  };
+  EXPECT_EQ(io::Table(counted, ".csv", {Numbers("b")}).rows(), 200'000);
+  EXPECT_LT(bytes, 2 * text.size());
+}
+
 TEST(Table, ReadsARowLongerThanItsBuffer) {
   const std::string sentence(300'000, 'a');
   EXPECT_THAT(Read("s\n\"" + sentence + "\n\"\nb\n", {Text("s")}),
