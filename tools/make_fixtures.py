@@ -94,6 +94,31 @@ def write_v1_saved_model(folder: Path) -> None:
         builder.save(as_text=True)
 
 
+def write_composite(folder: Path) -> None:
+    """Gives a matrix without its zeros, as a sparse and as a ragged tensor."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, None], name="x")
+        sparse = tf.sparse.from_dense(x)
+        ragged = tf.RaggedTensor.from_value_rowids(
+            sparse.values, sparse.indices[:, 0], validate=False
+        )
+        v1.saved_model.simple_save(
+            session, str(folder), {"x": x}, {"sparse": sparse, "ragged": ragged}
+        )
+
+
+def write_endless_init(folder: Path) -> None:
+    """Its init op never ends."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        go = v1.placeholder_with_default(True, [])
+        (stopped,) = tf.while_loop(lambda go: go, lambda go: [go & go], [go])
+        init = tf.raw_ops.Assert(condition=stopped, data=[stopped])
+        v1.add_to_collection("saved_model_main_op", init)
+        builder = v1.saved_model.Builder(str(folder))
+        builder.add_meta_graph_and_variables(session, ["serve"])
+        builder.save()
+
+
 def write_meta_graph(folder: Path) -> None:
     """y = 3 * x."""
     with tf.Graph().as_default(), v1.Session() as session:
@@ -314,6 +339,8 @@ def main() -> None:
     writers = {
         "arrays": write_arrays,
         "checkpoint": write_checkpoint,
+        "composite": write_composite,
+        "endless_init": write_endless_init,
         "functions": write_functions,
         "graphs": write_graphs,
         "meta_graph": write_meta_graph,

@@ -20,9 +20,8 @@ final class Native {
   static final int INVALID_ARGUMENT = 3;
   static final int NOT_FOUND = 5;
 
-  private static final SymbolLookup LIBRARY = SymbolLookup.libraryLookup(
-      System.getProperty("runnel.library", "libtensorflow.so.2"), Arena.global());
   private static final Map<String, MethodHandle> FUNCTIONS = new ConcurrentHashMap<>();
+  private static SymbolLookup library;
 
   private Native() {}
 
@@ -77,6 +76,20 @@ final class Native {
     }
   }
 
+  private static synchronized MemorySegment find(String name) {
+    String path = System.getProperty("runnel.library", "libtensorflow.so.2");
+    String advice = "; name Runnel's with -Drunnel.library=PACKAGE/lib/compat/libtensorflow.so.2";
+    try {
+      if (library == null) {
+        library = SymbolLookup.libraryLookup(path, Arena.global());
+      }
+    } catch (IllegalArgumentException failure) {
+      throw new RunnelException(NOT_FOUND, "cannot open the library " + path + advice);
+    }
+    return library.find(name).orElseThrow(
+        () -> new RunnelException(NOT_FOUND, "the library " + path + " lacks " + name + advice));
+  }
+
   private static MethodHandle link(MemoryLayout result, String name, Object[] arguments) {
     MemoryLayout[] parameters = Arrays.stream(arguments)
                                     .map(value
@@ -86,8 +99,7 @@ final class Native {
                                     .toArray(MemoryLayout[] ::new);
     FunctionDescriptor descriptor = result == null ? FunctionDescriptor.ofVoid(parameters)
                                                    : FunctionDescriptor.of(result, parameters);
-    MethodHandle function =
-        Linker.nativeLinker().downcallHandle(LIBRARY.find(name).orElseThrow(), descriptor);
+    MethodHandle function = Linker.nativeLinker().downcallHandle(find(name), descriptor);
     return function.asType(function.type().generic()).asSpreader(Object[].class, parameters.length);
   }
 }

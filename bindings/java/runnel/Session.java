@@ -102,7 +102,8 @@ public final class Session implements AutoCloseable {
 
   /**
    * A name is a key of the signature, "node:index", or "node" for output 0. With no fetches, all
-   * the signature's outputs are fetched, sorted by key.
+   * the signature's outputs are fetched, sorted by key. The keys of a sparse tensor's parts are
+   * "key.dense_shape", "key.indices" and "key.values", and of a ragged one's "key.0" and so on.
    */
   public Results run(Map<String, Tensor> feeds, String... fetches) {
     return run(feeds,
@@ -126,7 +127,7 @@ public final class Session implements AutoCloseable {
           targets.size(), NULL);
       Results results = new Results();
       for (int i = 0; i < fetches.size(); ++i) {
-        results.tensors.add(new Tensor(values.getAtIndex(ADDRESS, i), null));
+        results.tensors.add(new Tensor(values.getAtIndex(ADDRESS, i), false));
       }
       return results;
     } finally {

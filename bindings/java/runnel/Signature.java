@@ -16,6 +16,11 @@ record Signature(Map<String, String> inputs, Map<String, String> outputs) {
   private static final int INPUTS = 1;
   private static final int OUTPUTS = 2;
   private static final int TENSOR_NAME = 1;
+  private static final int COO_SPARSE = 4;
+  private static final int COMPOSITE_TENSOR = 5;
+  private static final int COMPONENTS = 2;
+  private static final Map<Integer, String> SPARSE_PARTS =
+      Map.of(1, ".values", 2, ".indices", 3, ".dense_shape");
 
   /** Null if there is none of that name. */
   static Signature find(ByteBuffer metaGraph, String name) {
@@ -27,10 +32,25 @@ record Signature(Map<String, String> inputs, Map<String, String> outputs) {
 
   private static Map<String, String> tensors(ByteBuffer signature, int field) {
     Map<String, String> tensors = new TreeMap<>();
-    map(signature, field)
-        .forEach(
-            (key, info) -> fields(info, TENSOR_NAME).forEach(name -> tensors.put(key, text(name))));
+    map(signature, field).forEach((key, info) -> addParts(key, info, tensors));
     return tensors;
+  }
+
+  // A sparse or a ragged tensor is its parts, such as "key.values" or "key.0".
+  private static void addParts(String key, ByteBuffer info, Map<String, String> tensors) {
+    fields(info, TENSOR_NAME).forEach(name -> tensors.put(key, text(name)));
+    for (ByteBuffer sparse : fields(info, COO_SPARSE)) {
+      for (Map.Entry<Integer, String> part : SPARSE_PARTS.entrySet()) {
+        fields(sparse, part.getKey())
+            .forEach(name -> tensors.put(key + part.getValue(), text(name)));
+      }
+    }
+    for (ByteBuffer composite : fields(info, COMPOSITE_TENSOR)) {
+      List<ByteBuffer> components = fields(composite, COMPONENTS);
+      for (int i = 0; i < components.size(); ++i) {
+        addParts(key + "." + i, components.get(i), tensors);
+      }
+    }
   }
 
   // A map is a repeated message whose fields 1 and 2 are the key and the value.

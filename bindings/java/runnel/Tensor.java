@@ -34,12 +34,12 @@ public final class Tensor implements AutoCloseable {
 
   private static final long STRING_BYTES = 24;
 
-  private final Arena strings; // What a string tensor's elements point to.
+  private final boolean ownsStrings; // Those of a result are the library's to free.
   private MemorySegment handle;
 
-  Tensor(MemorySegment handle, Arena strings) {
+  Tensor(MemorySegment handle, boolean ownsStrings) {
     this.handle = handle;
-    this.strings = strings;
+    this.ownsStrings = ownsStrings;
   }
 
   public static Tensor ofFloats(long[] shape, float... values) {
@@ -80,12 +80,20 @@ public final class Tensor implements AutoCloseable {
   public static Tensor ofByteStrings(long[] shape, byte[]... values) {
     MemorySegment handle =
         allocate(Type.STRING, shape, values.length, values.length * STRING_BYTES);
-    Tensor tensor = new Tensor(handle, Arena.ofAuto());
-    MemorySegment elements = tensor.data(Type.STRING);
+    Tensor tensor = new Tensor(handle, true);
+    MemorySegment elements = tensor.data(Type.STRING).fill((byte) 0);
     for (int i = 0; i < values.length; ++i) {
-      MemorySegment bytes = tensor.strings.allocateFrom(JAVA_BYTE, values[i]);
-      Native.call("TF_StringAssignView", elements.asSlice(i * STRING_BYTES), bytes,
-          (long) values[i].length);
+      MemorySegment element = elements.asSlice(i * STRING_BYTES);
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment bytes = arena.allocateFrom(JAVA_BYTE, values[i]);
+        Native.call("TF_StringCopy", element, bytes, bytes.byteSize());
+        if (Native.int64("TF_StringGetSize", element) != bytes.byteSize()) {
+          throw new OutOfMemoryError("no native memory for a string");
+        }
+      } catch (RuntimeException | Error failure) {
+        tensor.close();
+        throw failure;
+      }
     }
     return tensor;
   }
@@ -148,6 +156,12 @@ public final class Tensor implements AutoCloseable {
   @Override
   public synchronized void close() {
     if (handle != null) {
+      if (ownsStrings) {
+        MemorySegment elements = data(Type.STRING);
+        for (long at = 0; at < elements.byteSize(); at += STRING_BYTES) {
+          Native.call("TF_StringDealloc", elements.asSlice(at));
+        }
+      }
       Native.call("TF_DeleteTensor", handle);
       handle = null;
     }
@@ -170,7 +184,7 @@ public final class Tensor implements AutoCloseable {
   }
 
   private static Tensor copyOf(Type type, long[] shape, int count, MemorySegment values) {
-    Tensor tensor = new Tensor(allocate(type, shape, count, values.byteSize()), null);
+    Tensor tensor = new Tensor(allocate(type, shape, count, values.byteSize()), false);
     tensor.data(type).copyFrom(values);
     return tensor;
   }
