@@ -1,5 +1,17 @@
 load("//tools:rules.bzl", "runnel_library")
 
+HEADERS = [
+    "include/runnel/c_api.h",
+    "include/tensorflow/c/c_api.h",
+]
+
+runnel_library(
+    name = "headers",
+    hdrs = HEADERS,
+    includes = ["include"],
+    visibility = [":__subpackages__"],
+)
+
 # TensorFlow's C API: #include <runnel/c_api.h>.
 runnel_library(
     name = "c",
@@ -7,7 +19,6 @@ runnel_library(
         "*.cc",
         "*.h",
     ]),
-    hdrs = ["include/runnel/c_api.h"],
     implementation_deps = [
         "//core:cpu",
         "//proto:config",
@@ -16,11 +27,13 @@ runnel_library(
         "//runtime",
         "//runtime/import",
     ],
-    includes = ["include"],
     precompiled = "runtime/import",
     visibility = ["//visibility:public"],
-    deps = ["//:library"],
+    deps = [
+        ":headers",
+        "//:library",
+    ],
     alwayslink = True,
 )
 
-exports_files(["include/runnel/c_api.h"])
+exports_files(HEADERS)

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "bindings/c/device.h"
 #include "bindings/c/graph.h"
 #include "bindings/c/session.h"
 #include "bindings/c/tensor.h"
@@ -34,8 +35,16 @@ class Context {
       bytes_ = 0;
     }
     // State, such as a random generator's, goes by the node's name.
-    const std::string name = absl::StrCat(def.op(), "_", std::hash<std::string>()(key));
+    const std::string name =
+        absl::StrCat(def.op(), "_", std::hash<std::string>()(key), "_", clearings_);
     return calls_[key] = Make(def, name, inputs);
+  }
+
+  void Clear() {
+    const std::lock_guard lock(mutex_);
+    calls_.clear();
+    bytes_ = 0;
+    ++clearings_;
   }
 
  private:
@@ -66,6 +75,7 @@ class Context {
   std::mutex mutex_;
   std::map<std::string, Call> calls_;
   size_t bytes_ = 0;
+  int64_t clearings_ = 0;
 };
 
 }  // namespace runnel::capi
@@ -96,6 +106,10 @@ void TFE_ContextOptionsSetConfig(TFE_ContextOptions* options, const void* bytes,
   TF_SetConfig(&options->session, bytes, length, status);
 }
 
+void TFE_ContextOptionsSetAsync(TFE_ContextOptions* /*options*/, unsigned char /*on*/) {}
+void TFE_ContextOptionsSetDevicePlacementPolicy(TFE_ContextOptions* /*options*/,
+                                                TFE_ContextDevicePlacementPolicy /*policy*/) {}
+
 TFE_Context* TFE_NewContext(const TFE_ContextOptions* options, TF_Status* status) {
   return Report(status, [&] {
     return new TFE_Context{
@@ -104,6 +118,7 @@ TFE_Context* TFE_NewContext(const TFE_ContextOptions* options, TF_Status* status
 }
 
 void TFE_DeleteContext(TFE_Context* context) { delete context; }
+void TFE_ContextClearCaches(TFE_Context* context) { context->shared->Clear(); }
 
 namespace {
 
@@ -132,6 +147,14 @@ TFE_TensorHandle* TFE_TensorHandleCopySharingTensor(TFE_TensorHandle* handle, TF
                   [](const TF_Tensor& tensor) { return new TFE_TensorHandle{tensor}; });
 }
 
+TFE_TensorHandle* TFE_TensorHandleCopyToDevice(TFE_TensorHandle* handle, TFE_Context* /*context*/,
+                                               const char* device, TF_Status* status) {
+  return OfHandle(handle, status, [&](const TF_Tensor& tensor) {
+    capi::CheckDevice(absl::NullSafeStringView(device));
+    return new TFE_TensorHandle{tensor};
+  });
+}
+
 void TFE_DeleteTensorHandle(TFE_TensorHandle* handle) { delete handle; }
 TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle* handle) {
   return TF_TensorType(&handle->tensor);
@@ -155,25 +178,46 @@ int64_t TFE_TensorHandleNumElements(TFE_TensorHandle* handle, TF_Status* status)
 }
 
 const char* TFE_TensorHandleDeviceName(TFE_TensorHandle* handle, TF_Status* status) {
-  return OfHandle(handle, status,
-                  [](const TF_Tensor&) { return "/job:localhost/replica:0/task:0/device:CPU:0"; });
+  return OfHandle(handle, status, [](const TF_Tensor&) { return capi::kDeviceName; });
 }
 
 const char* TFE_TensorHandleBackingDeviceName(TFE_TensorHandle* handle, TF_Status* status) {
   return TFE_TensorHandleDeviceName(handle, status);
 }
 
+namespace {
+
+TFE_Op MakeOp(const TFE_Context& context, const char* name) {
+  if (!IsSupported({}, name))
+    Throw(Failure(absl::StatusCode::kNotFound, "Runnel lacks the op ", name));
+  TFE_Op op{context};
+  op.node.def.set_op(name);
+  return op;
+}
+
+}  // namespace
+
 TFE_Op* TFE_NewOp(TFE_Context* context, const char* name, TF_Status* status) {
-  return Report(status, [&] {
-    if (!IsSupported({}, name))
-      Throw(Failure(absl::StatusCode::kNotFound, "Runnel lacks the op ", name));
-    auto* op = new TFE_Op{*context};
-    op->node.def.set_op(name);
-    return op;
-  });
+  return Report(status, [&] { return new TFE_Op(MakeOp(*context, name)); });
 }
 
 void TFE_DeleteOp(TFE_Op* op) { delete op; }
+
+void TFE_OpReset(TFE_Op* op, const char* name, const char* device, TF_Status* status) {
+  Report(status, [&] {
+    if (op == nullptr) Throw(Invalid("the op is null"));
+    capi::CheckDevice(absl::NullSafeStringView(device));
+    *op = MakeOp(op->context, name);
+  });
+}
+
+const char* TFE_OpGetName(const TFE_Op* op, TF_Status* status) {
+  return Report(status, [&] { return op->node.def.op().c_str(); });
+}
+
+void TFE_OpSetDevice(TFE_Op* /*op*/, const char* device, TF_Status* status) {
+  Report(status, [&] { capi::CheckDevice(absl::NullSafeStringView(device)); });
+}
 
 void TFE_OpAddInput(TFE_Op* op, TFE_TensorHandle* input, TF_Status* status) {
   TFE_OpAddInputList(op, &input, 1, status);
@@ -233,9 +277,10 @@ void TFE_OpSetAttrShapeList(TFE_Op* op, const char* name, const int64_t** dims, 
 
 void TFE_Execute(TFE_Op* op, TFE_TensorHandle** results, int* count, TF_Status* status) {
   Report(status, [&] {
+    const std::vector<TF_Tensor> given = std::exchange(op->inputs, {});
     std::vector<Tensor> inputs;
-    inputs.reserve(op->inputs.size());
-    for (const TF_Tensor& input : op->inputs) inputs.push_back(capi::ToTensor(&input));
+    inputs.reserve(given.size());
+    for (const TF_Tensor& input : given) inputs.push_back(capi::ToTensor(&input));
     const auto [session, spec] = op->context.shared->Find(op->node.def, inputs);
     if (std::ssize(spec.fetches) > *count)
       Throw(
@@ -245,6 +290,5 @@ void TFE_Execute(TFE_Op* op, TFE_TensorHandle** results, int* count, TF_Status* 
     *count = 0;
     for (Tensor& output : outputs)
       results[(*count)++] = new TFE_TensorHandle{capi::FromTensor(std::move(output))};
-    op->inputs.clear();  // As TensorFlow does, so that the op can be given others.
   });
 }

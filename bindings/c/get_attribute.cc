@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bindings/c/graph.h"
+#include "bindings/c/op_declaration.h"
 #include "bindings/c/tensor.h"
 #include "formats/tensor_decoder.h"
 #include "runtime/lower/scope.h"
@@ -56,6 +57,10 @@ const proto::AttrValue& ValueIn(const proto::NodeDef& def, const TF_Operation* o
   return found->value();
 }
 
+TF_Tensor Decoded(proto::TensorProto tensor) {
+  return capi::FromTensor(TensorAccess::Wrap(Unwrap(TensorDecoder().Decode(tensor))));
+}
+
 }  // namespace
 
 TF_AttrMetadata TF_OperationGetAttrMetadata(TF_Operation* oper, const char* name,
@@ -74,9 +79,10 @@ TF_AttrMetadata TF_OperationGetAttrMetadata(TF_Operation* oper, const char* name
                          attr.shapes.size() + attr.tensors.size();
     TF_AttrMetadata about{attr.is_list, attr.is_list ? static_cast<int64_t>(count) : -1,
                           TF_ATTR_INT, -1};
-    for (const auto& [kind, type] : kTypes) about.type = kind == attr.kind ? type : about.type;
-    if (attr.kind != Kind::kString &&
-        (attr.kind != Kind::kShape || !(attr.is_list || attr.shapes[0])))
+    const Kind own = attr.kind == Kind::kNone ? capi::ListKind(*oper, name) : attr.kind;
+    for (const auto& [kind, type] : kTypes) about.type = kind == own ? type : about.type;
+    if (count == 0 ||
+        (own != Kind::kString && (own != Kind::kShape || !(attr.is_list || attr.shapes[0]))))
       return about;
     about.total_size = 0;
     for (const std::string& string : attr.strings) about.total_size += std::ssize(string);
@@ -136,9 +142,19 @@ void TF_OperationGetAttrShape(TF_Operation* oper, const char* name, int64_t* dim
 void TF_OperationGetAttrTensor(TF_Operation* oper, const char* name, TF_Tensor** value,
                                TF_Status* status) {
   *value = Report(status, [&] {
-    proto::TensorProto tensor = ValueIn(capi::WholeDef(*oper), oper, name).tensor();
-    return new TF_Tensor(
-        capi::FromTensor(TensorAccess::Wrap(Unwrap(TensorDecoder().Decode(tensor)))));
+    return new TF_Tensor(Decoded(ValueIn(capi::WholeDef(*oper), oper, name).tensor()));
+  });
+}
+
+void TF_OperationGetAttrTensorList(TF_Operation* oper, const char* name, TF_Tensor** values,
+                                   int room, TF_Status* status) {
+  Report(status, [&] {
+    const proto::AttrValue& value = ValueIn(oper->def, oper, name);
+    if (!value.has_list()) Missing(oper, name);
+    std::vector<std::unique_ptr<TF_Tensor>> tensors;
+    for (int i = 0; i < room && i < value.list().tensor_size(); ++i)
+      tensors.push_back(std::make_unique<TF_Tensor>(Decoded(value.list().tensor(i))));
+    for (std::unique_ptr<TF_Tensor>& tensor : tensors) *values++ = tensor.release();
   });
 }
 

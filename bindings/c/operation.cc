@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/c/graph.h"
+#include "bindings/c/op_declaration.h"
 
 namespace {
 
@@ -28,6 +29,10 @@ TF_DataType TF_OperationOutputType(TF_Output output) {
   const bool exists = output.oper != nullptr && output.index >= 0 &&
                       output.index < TF_OperationNumOutputs(output.oper);
   return static_cast<TF_DataType>(exists ? output.oper->output_types[output.index] : 0);
+}
+
+int TF_OperationOutputListLength(TF_Operation* oper, const char* name, TF_Status* status) {
+  return runnel::capi::Report(status, [&] { return runnel::capi::OutputLength(*oper, name); }, -1);
 }
 
 TF_Output TF_OperationInput(TF_Input input) {

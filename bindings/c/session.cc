@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <map>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "bindings/c/graph.h"
 #include "bindings/c/tensor.h"
 #include "core/cpu.h"
@@ -18,11 +21,51 @@ using namespace runnel;            // NOLINT(google-build-using-namespace)
 using namespace runnel::internal;  // NOLINT(google-build-using-namespace)
 using capi::Report;
 
+namespace {
+
+// The count in a ConfigProto, or else in the environment, or else 0.
+int ThreadCount(int configured, const char* variable) {
+  const char* const text = std::getenv(variable);
+  int count = configured;
+  if (count == 0 && text != nullptr && !absl::SimpleAtoi(text, &count)) return 0;
+  return count;
+}
+
+// One pool does the work of both of TensorFlow's. It lives for as long as any session uses it.
+std::shared_ptr<RuntimeState> SharedRuntime(const TF_SessionOptions& options) {
+  const int within = ThreadCount(options.intra_op_threads, "TF_NUM_INTRAOP_THREADS");
+  const int between = ThreadCount(options.inter_op_threads, "TF_NUM_INTEROP_THREADS");
+  const int threads = within > 0 ? std::min(std::max(within, between), UsableCpus()) : UsableCpus();
+  struct Runtimes {
+    std::mutex mutex;
+    std::map<int, std::weak_ptr<RuntimeState>> by_threads;
+  };
+  static auto* const runtimes = new Runtimes;
+  const std::lock_guard lock(runtimes->mutex);
+  std::weak_ptr<RuntimeState>& known = runtimes->by_threads[threads];
+  std::shared_ptr<RuntimeState> runtime = known.lock();
+  if (runtime == nullptr)
+    known = runtime = std::make_shared<RuntimeState>(RuntimeOptions{.threads = threads});
+  return runtime;
+}
+
+// With the timeout of `bytes`, which is a RunOptions message or null, or else the session's.
+RunOptions OptionsFrom(const TF_Buffer* bytes, int64_t session_timeout_ms) {
+  proto::RunOptions asked;
+  if (bytes != nullptr) capi::Parse(bytes->data, bytes->length, asked);
+  const int64_t timeout = asked.timeout_in_ms() > 0 ? asked.timeout_in_ms() : session_timeout_ms;
+  if (timeout <= 0) return {};
+  return {.timeout = std::chrono::milliseconds(std::min<int64_t>(timeout, INT32_MAX))};
+}
+
+}  // namespace
+
 struct TF_Session {
-  TF_Session(TF_Graph& source, const TF_SessionOptions* options, Model model)
+  TF_Session(TF_Graph& source, const TF_SessionOptions* options, Model model,
+             const TF_Buffer* run_options = nullptr)
       : graph(source.shared_from_this()),
         timeout_ms(options != nullptr ? options->timeout_ms : 0),
-        state(capi::OpenSession(std::move(model), options)) {}
+        state(capi::OpenSession(std::move(model), options, OptionsFrom(run_options, timeout_ms))) {}
 
   // For the graph as it is now.
   std::shared_ptr<SessionState> Current() {
@@ -48,14 +91,13 @@ struct TF_Session {
   size_t operations = 0;  // Of the graph, when `state` was made.
 };
 
-std::shared_ptr<SessionState> capi::OpenSession(Model model, const TF_SessionOptions* options) {
-  if (options != nullptr && !options->target.empty())
+std::shared_ptr<SessionState> capi::OpenSession(Model model, const TF_SessionOptions* options,
+                                                const RunOptions& startup) {
+  const TF_SessionOptions chosen = options != nullptr ? *options : TF_SessionOptions();
+  if (!chosen.target.empty())
     Throw(Unsupported("there are no remote sessions, so the target must be empty"));
-  const RuntimeOptions runtime{.threads = options != nullptr ? options->threads : 0};
-  SessionOptions session;
-  if (options != nullptr) session.precision = options->precision;
-  return Unwrap(
-      SessionState::Open(std::move(model), std::make_shared<RuntimeState>(runtime), session));
+  return Unwrap(SessionState::Open(std::move(model), SharedRuntime(chosen),
+                                   {.startup = startup, .precision = chosen.precision}));
 }
 
 TF_SessionOptions* TF_NewSessionOptions() { return new TF_SessionOptions; }
@@ -66,11 +108,8 @@ void TF_SetConfig(TF_SessionOptions* options, const void* bytes, size_t length, 
   Report(status, [&] {
     proto::ConfigProto config;
     capi::Parse(bytes, length, config);
-    // One pool does the work of both of TensorFlow's.
-    const int within = config.intra_op_parallelism_threads();
-    options->threads =
-        within > 0 ? std::min(std::max(within, config.inter_op_parallelism_threads()), UsableCpus())
-                   : 0;
+    options->intra_op_threads = config.intra_op_parallelism_threads();
+    options->inter_op_threads = config.inter_op_parallelism_threads();
     options->timeout_ms = config.operation_timeout_in_ms();
   });
 }
@@ -92,7 +131,7 @@ TF_Session* TF_NewSession(TF_Graph* graph, const TF_SessionOptions* options, TF_
 }
 
 TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
-                                         const TF_Buffer* /*run_options*/, const char* folder,
+                                         const TF_Buffer* run_options, const char* folder,
                                          const char* const* tags, int tag_count, TF_Graph* graph,
                                          TF_Buffer* meta_graph_def, TF_Status* status) {
   return Report(status, [&] {
@@ -109,7 +148,7 @@ TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
                         Unwrap(IdentifyFormat(file->bytes(), folder)).text, saved));
     const proto::MetaGraphDef& meta = *Unwrap(SelectGraph(saved, wanted));
 
-    auto session = std::make_unique<TF_Session>(*graph, options, std::move(model));
+    auto session = std::make_unique<TF_Session>(*graph, options, std::move(model), run_options);
     graph->Add(meta.graph_def(), false);
     if (meta_graph_def != nullptr) capi::Serialize(meta, meta_graph_def);
     return session.release();
@@ -148,14 +187,8 @@ void TF_SessionRun(TF_Session* session, const TF_Buffer* run_options, const TF_O
     if (spec.fetches.empty() && spec.targets.empty())
       Throw(Invalid("there is nothing to fetch or to run"));
 
-    proto::RunOptions asked;
-    if (run_options != nullptr) capi::Parse(run_options->data, run_options->length, asked);
-    RunOptions options{.cancel = &session->closed};
-    if (const int64_t timeout =
-            asked.timeout_in_ms() > 0 ? asked.timeout_in_ms() : session->timeout_ms;
-        timeout > 0) {
-      options.timeout = std::chrono::milliseconds(std::min<int64_t>(timeout, INT32_MAX));
-    }
+    RunOptions options = OptionsFrom(run_options, session->timeout_ms);
+    options.cancel = &session->closed;
     const std::shared_ptr<SessionState> state = session->Current();
     std::vector<Tensor> outputs;
     Unwrap(Unwrap(state->EndpointFor(spec))->Run(inputs, outputs, options));

@@ -9,16 +9,18 @@
 
 struct TF_SessionOptions {
   std::string target;
-  int threads = 0;
+  int intra_op_threads = 0;
+  int inter_op_threads = 0;
   int64_t timeout_ms = 0;
   runnel::Precision precision = runnel::Precision::kFloat32;
 };
 
 namespace runnel::capi {
 
-// With a Runtime of its own. `options` may be null.
+// On the Runtime of all other sessions with as many threads. `options` may be null.
 std::shared_ptr<internal::SessionState> OpenSession(internal::Model model,
-                                                    const TF_SessionOptions* options);
+                                                    const TF_SessionOptions* options,
+                                                    const RunOptions& startup = {});
 
 }  // namespace runnel::capi
 

@@ -178,11 +178,37 @@ void TF_ImportGraphDefOptionsAddInputMapping(TF_ImportGraphDefOptions* options, 
 void TF_ImportGraphDefOptionsAddReturnOutput(TF_ImportGraphDefOptions* options, const char* name,
                                              int index);
 int TF_ImportGraphDefOptionsNumReturnOutputs(const TF_ImportGraphDefOptions* options);
+void TF_ImportGraphDefOptionsAddReturnOperation(TF_ImportGraphDefOptions* options,
+                                                const char* name);
+int TF_ImportGraphDefOptionsNumReturnOperations(const TF_ImportGraphDefOptions* options);
+// With these, a prefix that the graph has already, or with no prefix such a name, gets "_1" or the
+// next free number.
+void TF_ImportGraphDefOptionsSetUniquifyPrefix(TF_ImportGraphDefOptions* options, unsigned char on);
+void TF_ImportGraphDefOptionsSetUniquifyNames(TF_ImportGraphDefOptions* options, unsigned char on);
+// No effect, since all nodes are on one device.
+void TF_ImportGraphDefOptionsSetValidateColocationConstraints(TF_ImportGraphDefOptions* options,
+                                                              unsigned char on);
 void TF_GraphImportGraphDef(TF_Graph* graph, const TF_Buffer* graph_def,
                             const TF_ImportGraphDefOptions* options, TF_Status* status);
 void TF_GraphImportGraphDefWithReturnOutputs(TF_Graph* graph, const TF_Buffer* graph_def,
                                              const TF_ImportGraphDefOptions* options,
                                              TF_Output* outputs, int count, TF_Status* status);
+
+// The arrays that these give are valid until the results are deleted.
+typedef struct TF_ImportGraphDefResults TF_ImportGraphDefResults;
+TF_ImportGraphDefResults* TF_GraphImportGraphDefWithResults(TF_Graph* graph,
+                                                            const TF_Buffer* graph_def,
+                                                            const TF_ImportGraphDefOptions* options,
+                                                            TF_Status* status);
+void TF_DeleteImportGraphDefResults(TF_ImportGraphDefResults* results);
+void TF_ImportGraphDefResultsReturnOutputs(TF_ImportGraphDefResults* results, int* count,
+                                           TF_Output** outputs);
+void TF_ImportGraphDefResultsReturnOperations(TF_ImportGraphDefResults* results, int* count,
+                                              TF_Operation*** opers);
+// The input mappings whose node is not in the GraphDef, and which nothing there reads.
+void TF_ImportGraphDefResultsMissingUnusedInputMappings(TF_ImportGraphDefResults* results,
+                                                        int* count, const char*** names,
+                                                        int** indices);
 
 // ---- Operations. A function that fills an array writes at most `room` items.
 
@@ -191,6 +217,7 @@ const char* TF_OperationOpType(TF_Operation* oper);
 const char* TF_OperationDevice(TF_Operation* oper);
 int TF_OperationNumOutputs(TF_Operation* oper);
 TF_DataType TF_OperationOutputType(TF_Output output);
+int TF_OperationOutputListLength(TF_Operation* oper, const char* name, TF_Status* status);
 int TF_OperationNumInputs(TF_Operation* oper);
 TF_Output TF_OperationInput(TF_Input input);
 TF_DataType TF_OperationInputType(TF_Input input);
@@ -246,6 +273,8 @@ void TF_OperationGetAttrBoolList(TF_Operation* oper, const char* name, unsigned 
                                  int room, TF_Status* status);
 void TF_OperationGetAttrTypeList(TF_Operation* oper, const char* name, TF_DataType* values,
                                  int room, TF_Status* status);
+void TF_OperationGetAttrTensorList(TF_Operation* oper, const char* name, TF_Tensor** values,
+                                   int room, TF_Status* status);
 // These two point `values` or `dims` into `storage`.
 void TF_OperationGetAttrStringList(TF_Operation* oper, const char* name, void** values,
                                    size_t* lengths, int room, void* storage, size_t storage_size,
@@ -299,7 +328,8 @@ typedef struct TF_SessionOptions TF_SessionOptions;
 TF_SessionOptions* TF_NewSessionOptions(void);
 void TF_DeleteSessionOptions(TF_SessionOptions* options);
 void TF_SetTarget(TF_SessionOptions* options, const char* target);  // Only "" works.
-// Of a ConfigProto, the thread counts and the operation timeout are used.
+// Of a ConfigProto, the thread counts and the operation timeout are used. A count of 0 means that
+// of TF_NUM_INTRAOP_THREADS or TF_NUM_INTEROP_THREADS. Sessions with like counts share one pool.
 void TF_SetConfig(TF_SessionOptions* options, const void* bytes, size_t length, TF_Status* status);
 
 // Runnel's own addition: what a session's layers compute in. See runnel/precision.h.
@@ -313,7 +343,8 @@ void TF_RunnelSetPrecision(TF_SessionOptions* options, int precision, TF_Status*
 
 typedef struct TF_Session TF_Session;
 TF_Session* TF_NewSession(TF_Graph* graph, const TF_SessionOptions* options, TF_Status* status);
-// Fills `graph`, which is empty, and `meta_graph_def` if that is not null.
+// Fills `graph`, which is empty, and `meta_graph_def` if that is not null. The timeout holds for
+// each run that loading makes.
 TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
                                          const TF_Buffer* run_options, const char* folder,
                                          const char* const* tags, int tag_count, TF_Graph* graph,
@@ -336,14 +367,28 @@ void TFE_DeleteContextOptions(TFE_ContextOptions* options);
 void TFE_ContextOptionsSetConfig(TFE_ContextOptions* options, const void* bytes, size_t length,
                                  TF_Status* status);
 
+// These two have no effect: an op has finished when TFE_Execute() returns, and there is one device.
+typedef enum TFE_ContextDevicePlacementPolicy {
+  TFE_DEVICE_PLACEMENT_EXPLICIT,
+  TFE_DEVICE_PLACEMENT_WARN,
+  TFE_DEVICE_PLACEMENT_SILENT,
+  TFE_DEVICE_PLACEMENT_SILENT_FOR_INT32
+} TFE_ContextDevicePlacementPolicy;
+void TFE_ContextOptionsSetAsync(TFE_ContextOptions* options, unsigned char on);
+void TFE_ContextOptionsSetDevicePlacementPolicy(TFE_ContextOptions* options,
+                                                TFE_ContextDevicePlacementPolicy policy);
+
 typedef struct TFE_Context TFE_Context;
 TFE_Context* TFE_NewContext(const TFE_ContextOptions* options, TF_Status* status);
 void TFE_DeleteContext(TFE_Context* context);
+void TFE_ContextClearCaches(TFE_Context* context);  // Seeded random ops then start again.
 
 // A handle shares the elements of the tensor that it is made from, or resolved to.
 typedef struct TFE_TensorHandle TFE_TensorHandle;
 TFE_TensorHandle* TFE_NewTensorHandle(const TF_Tensor* tensor, TF_Status* status);
 TFE_TensorHandle* TFE_TensorHandleCopySharingTensor(TFE_TensorHandle* handle, TF_Status* status);
+TFE_TensorHandle* TFE_TensorHandleCopyToDevice(TFE_TensorHandle* handle, TFE_Context* context,
+                                               const char* device, TF_Status* status);
 void TFE_DeleteTensorHandle(TFE_TensorHandle* handle);
 TF_Tensor* TFE_TensorHandleResolve(TFE_TensorHandle* handle, TF_Status* status);
 TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle* handle);
@@ -356,6 +401,10 @@ const char* TFE_TensorHandleBackingDeviceName(TFE_TensorHandle* handle, TF_Statu
 typedef struct TFE_Op TFE_Op;
 TFE_Op* TFE_NewOp(TFE_Context* context, const char* name, TF_Status* status);
 void TFE_DeleteOp(TFE_Op* op);
+// Makes it as a new op of that name. `device` may be null.
+void TFE_OpReset(TFE_Op* op, const char* name, const char* device, TF_Status* status);
+const char* TFE_OpGetName(const TFE_Op* op, TF_Status* status);
+void TFE_OpSetDevice(TFE_Op* op, const char* device, TF_Status* status);
 void TFE_OpAddInput(TFE_Op* op, TFE_TensorHandle* input, TF_Status* status);
 void TFE_OpAddInputList(TFE_Op* op, TFE_TensorHandle** inputs, int count, TF_Status* status);
 void TFE_OpSetAttrString(TFE_Op* op, const char* name, const void* value, size_t length);
@@ -374,8 +423,44 @@ void TFE_OpSetAttrBoolList(TFE_Op* op, const char* name, const unsigned char* va
 void TFE_OpSetAttrTypeList(TFE_Op* op, const char* name, const TF_DataType* values, int count);
 void TFE_OpSetAttrShapeList(TFE_Op* op, const char* name, const int64_t** dims, const int* ranks,
                             int count, TF_Status* status);
-// `*count` is the room in `results`, and then the number of outputs.
+// `*count` is the room in `results`, and then the number of outputs. Whether or not it succeeds,
+// the op is left with no inputs, and can be given others.
 void TFE_Execute(TFE_Op* op, TFE_TensorHandle** results, int* count, TF_Status* status);
+
+// ---- Devices. There is one, the CPU.
+
+typedef struct TF_DeviceList TF_DeviceList;
+TF_DeviceList* TF_SessionListDevices(TF_Session* session, TF_Status* status);
+TF_DeviceList* TFE_ContextListDevices(TFE_Context* context, TF_Status* status);
+void TF_DeleteDeviceList(TF_DeviceList* list);
+int TF_DeviceListCount(const TF_DeviceList* list);
+const char* TF_DeviceListName(const TF_DeviceList* list, int index, TF_Status* status);
+const char* TF_DeviceListType(const TF_DeviceList* list, int index, TF_Status* status);
+int64_t TF_DeviceListMemoryBytes(const TF_DeviceList* list, int index, TF_Status* status);
+uint64_t TF_DeviceListIncarnation(const TF_DeviceList* list, int index, TF_Status* status);
+
+// ---- Only for bindings to link to. Each that has a status fails with TF_UNIMPLEMENTED.
+
+void TF_AddGradients(TF_Graph* graph, TF_Output* y, int y_count, TF_Output* x, int x_count,
+                     TF_Output* initial, TF_Status* status, TF_Output* gradients);
+void TF_AddGradientsWithPrefix(TF_Graph* graph, const char* prefix, TF_Output* y, int y_count,
+                               TF_Output* x, int x_count, TF_Output* initial, TF_Status* status,
+                               TF_Output* gradients);
+void TF_GraphGetOpDef(TF_Graph* graph, const char* op, TF_Buffer* op_def, TF_Status* status);
+
+typedef struct TF_Library TF_Library;
+TF_Library* TF_LoadLibrary(const char* path, TF_Status* status);
+void TF_DeleteLibraryHandle(TF_Library* library);
+
+void TF_SessionPRunSetup(TF_Session* session, const TF_Output* feeds, int feed_count,
+                         const TF_Output* fetches, int fetch_count,
+                         const TF_Operation* const* targets, int target_count, const char** handle,
+                         TF_Status* status);
+void TF_SessionPRun(TF_Session* session, const char* handle, const TF_Output* feeds,
+                    TF_Tensor* const* values, int feed_count, const TF_Output* fetches,
+                    TF_Tensor** results, int fetch_count, const TF_Operation* const* targets,
+                    int target_count, TF_Status* status);
+void TF_DeletePRunHandle(const char* handle);
 
 // NOLINTEND(modernize-use-using)
 #pragma GCC visibility pop
