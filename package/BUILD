@@ -19,6 +19,7 @@ filegroup(
         name = name,
         testonly = "testing" in name,
         srcs = srcs,
+        data = [":librunnel_c.so.2"] if "tensorflow" in name else [],
         linkopts = [
             "-Wl,-soname," + name,
             "-Wl,--version-script=$(location %s)" % symbols,
@@ -40,6 +41,12 @@ filegroup(
         ),
         (
             "libtensorflow.so.2",
+            "tensorflow.lds",
+            [],
+            ["//bindings/c/forwarder"],
+        ),
+        (
+            "librunnel_c.so.2",
             "tensorflow.lds",
             [],
             ["//bindings/c"],

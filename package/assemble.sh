@@ -29,7 +29,8 @@ forget_version() {
 for file in "${@:5}"; do
   case $file in
   */runnel) put "$file" bin 755 && version=$("$file" --version | cut -d' ' -f2) ;;
-  */libtensorflow.so.2) put "$file" lib/compat 755 ;;
+  */libtensorflow.so.2 | */librunnel_c.so.2) put "$file" lib/compat 755 ;;
+  */tensorflow/c/c_api.h) put "$file" include/tensorflow/c ;;
   *.so.2) put "$file" lib 755 ;;
   *.h) put "$file" include/runnel ;;
   *.cmake) put "$file" lib/cmake/Runnel ;;
@@ -43,6 +44,10 @@ cd "$root"
 sed -i "s/@VERSION@/$version/" lib/cmake/Runnel/* lib/pkgconfig/*
 ln -s librunnel.so.2 lib/librunnel.so
 ln -s libtensorflow.so.2 lib/compat/libtensorflow.so
+mkdir include/tensorflow/c/eager
+for name in c_api_experimental eager/c_api{,_experimental} tf_{attrtype,buffer,datatype,status,tensor,tstring}; do
+  echo '#include <tensorflow/c/c_api.h>' >"include/tensorflow/c/$name.h"
+done
 ours=(bin/runnel lib/*.so.2 lib/compat/*.so.2)
 
 # The libraries that these need from the prefix, but for the C++ runtime.

@@ -25,6 +25,7 @@ diff <(exports compat/libtensorflow.so | grep -o '^TFE\?_\w*' | sort) \
   <(grep -v '^\s*//' "$package/include/runnel/c_api.h" | grep -oP '\bTFE?_\w+(?=\()' | sort -u) ||
   fail "the C API's header and its library differ"
 [[ $(exports compat/libtensorflow.so | grep -cEv '^(TFE?_|VERS_1.0)') == 0 ]] || fail "libtensorflow.so exports more"
+"$OLDPWD/tests/package/drop_in.sh" "$package"
 
 bytes() { cat "$@" | wc -c; }
 alone=$(bytes "$package/lib/librunnel.so.2")
