@@ -84,13 +84,13 @@ runnel_library(
     name = "threads",
     srcs = [
         "bell.cc",
-        "bell.h",
         "fork_watch.cc",
         "thread_pool.cc",
         "work_board.cc",
         "work_board.h",
     ],
     hdrs = [
+        "bell.h",
         "fair_shared_mutex.h",
         "fork_watch.h",
         "observer.h",

@@ -2,33 +2,52 @@
 #define RUNNEL_CORE_FAIR_SHARED_MUTEX_H_
 
 #include <atomic>
-#include <mutex>
+#include <chrono>
+#include <climits>
+#include <cstdint>
 #include <shared_mutex>
+#include <utility>
+
+#include "core/bell.h"
 
 namespace runnel::internal {
 
-// A shared mutex at which new readers queue behind a writer. With glibc's alone, a writer waits for
-// as long as any readers overlap. No thread may hold it twice.
+// A shared mutex at which a new reader lets one waiting writer go first. With glibc's alone, a
+// writer waits for as long as any readers overlap. No thread may hold it twice.
 class FairSharedMutex {
  public:
   void lock() {
-    const std::lock_guard closed(gate_);
-    writer_waits_ = true;
+    if (mutex_.try_lock()) return;
+    ++writers_;
     mutex_.lock();
-    writer_waits_ = false;
+    waited_ = true;
   }
-  void unlock() { mutex_.unlock(); }
+
+  void unlock() {
+    const bool waited = std::exchange(waited_, false);
+    mutex_.unlock();
+    if (!waited) return;
+    --writers_;
+    ++turns_;
+    readers_.Ring(Bell::kAnyTone, INT_MAX);
+  }
 
   void lock_shared() {
-    if (writer_waits_.load(std::memory_order_relaxed)) const std::lock_guard passing(gate_);
+    const uint32_t turn = turns_.load();
+    const auto may_go = [&] { return writers_.load() == 0 || turns_.load() != turn; };
+    while (!may_go())
+      readers_.Sleep(Bell::kAnyTone, std::chrono::steady_clock::time_point::max(), may_go);
     mutex_.lock_shared();
   }
+
   void unlock_shared() { mutex_.unlock_shared(); }
 
  private:
-  std::mutex gate_;
-  std::atomic<bool> writer_waits_ = false;
   std::shared_mutex mutex_;
+  bool waited_ = false;           // Guarded by mutex_: its writer is among the next.
+  std::atomic<int> writers_ = 0;  // That have had to wait, and are not done.
+  std::atomic<uint32_t> turns_ = 0;
+  Bell readers_;
 };
 
 }  // namespace runnel::internal
