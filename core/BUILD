@@ -84,6 +84,7 @@ runnel_library(
     name = "threads",
     srcs = [
         "bell.cc",
+        "fair_shared_mutex.cc",
         "fork_watch.cc",
         "thread_pool.cc",
         "work_board.cc",
