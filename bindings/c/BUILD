@@ -1,4 +1,15 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "runnel_library", "runnel_precompiled")
+
+runnel_precompiled(
+    headers = [
+        "kernels/op.h",
+        "proto/saved_model.pb.h",
+    ],
+    deps = [
+        "//proto:saved_model",
+        "//runtime/import:model",
+    ],
+)
 
 HEADERS = [
     "include/runnel/c_api.h",
@@ -27,7 +38,7 @@ runnel_library(
         "//runtime",
         "//runtime/import",
     ],
-    precompiled = "runtime/import",
+    precompiled = "bindings/c",
     visibility = ["//visibility:public"],
     deps = [
         ":headers",

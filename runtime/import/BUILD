@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "runnel_library", "runnel_precompiled")
+load("//tools:rules.bzl", "SMALL", "runnel_library", "runnel_precompiled")
 
 package(default_visibility = [
     "//bindings/c:__pkg__",
@@ -7,6 +7,7 @@ package(default_visibility = [
 ])
 
 runnel_precompiled(
+    copts = SMALL,
     headers = [
         "kernels/op.h",
         "proto/saved_model.pb.h",
@@ -41,6 +42,7 @@ runnel_library(
         exclude = ["constant.cc"],
     ),
     hdrs = glob(["*.h"]),
+    copts = SMALL,
     precompiled = "runtime/import",
     deps = [
         ":model",

@@ -1,10 +1,17 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "SMALL", "runnel_library", "runnel_precompiled")
+
+runnel_precompiled(
+    copts = SMALL,
+    headers = ["kernels/op.h"],
+    deps = ["//kernels:op"],
+)
 
 runnel_library(
     name = "lower",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    precompiled = "kernels",
+    copts = SMALL,
+    precompiled = "runtime/lower",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",

@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "SMALL", "runnel_library")
 
 runnel_library(
     name = "stablehlo",
@@ -7,7 +7,7 @@ runnel_library(
         "*.h",
     ]),
     # It is all lists and strings, and runs once for a model.
-    copts = ["-Os"],
+    copts = SMALL,
     implementation_deps = [
         "//formats/mlir",
         "//runtime/import:model",
