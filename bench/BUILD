@@ -4,6 +4,7 @@ runnel_binary(
     name = "micro",
     testonly = True,
     srcs = ["micro.cc"],
+    target_compatible_with = ["@platforms//cpu:x86_64"],
     deps = [
         "//core:cpu",
         "//core:threads",

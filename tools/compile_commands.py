@@ -12,6 +12,7 @@ DROPPED = (
     "-fpch-deps",
     "-fno-canonical-system-headers",
     "-fno-sanitize-coverage=",
+    "-fno-schedule-insns",
     "-fno-tree-coalesce-vars",
     "-fvect-cost-model=",
     "-mtune-ctrl=",

@@ -31,8 +31,7 @@ constexpr int64_t kMaxSpareWords = 128 << 10;
 
 }  // namespace
 
-// The widest vectors gain less, since they lower the clock or are run in halves.
-double GemmRate() { return std::min(10.0 * Simd().lanes, 100.0); }
+double GemmRate() { return Simd().gemm_rate; }
 
 int64_t PackedSize(int64_t depth, int64_t columns) {
   return depth * RoundUp(columns, Simd().panel_width);

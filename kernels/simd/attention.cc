@@ -41,7 +41,7 @@ RUNNEL_INLINE void Multiply(const Product& p, auto prefetch, int64_t row = 0) {
       Repeat<kRows>([&](int r) RUNNEL_ALWAYS {
         const Vec factor = Splat(a[r * p.row_stride]);
         Repeat<kVectors>(
-            [&](int v) RUNNEL_ALWAYS { MultiplyAdd(sums[r * kVectors + v], factor, columns[v]); });
+            [&](int v) RUNNEL_ALWAYS { AddScaled(sums[r * kVectors + v], factor, columns[v]); });
       });
       a = Opaque(a + p.k_stride);
     }

@@ -68,7 +68,7 @@ struct Sums {
       if constexpr (kRows == 1 || kVectors == 1) {
         sum += a * b;
       } else {
-        MultiplyAdd(sum, a, b);
+        AddScaled(sum, a, b);
       }
     });
   }

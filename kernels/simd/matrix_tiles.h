@@ -3,6 +3,7 @@
 //
 //   Zero<tile>(), Load<tile>(words, stride), Store<tile>(words, stride)
 //   Add<sums, a, b>()   Adds the product of two tiles to a third.
+//   kRows               Of a tile.
 //   kFinish             FinishFloats or FinishUnits.
 
 #ifndef RUNNEL_KERNELS_SIMD_MATRIX_TILES_H_
@@ -11,8 +12,6 @@
 #include "kernels/simd/narrow_leaves.h"
 
 namespace runnel::internal::RUNNEL_ISA {
-
-static_assert(kLanes == 16);
 
 // Up to 32 rows of one panel, or 16 unless kBothHalves. The sums are in tiles 0 to 3, A is in 4 and
 // 5, and B in 6 and 7. Each step prefetches `lines` lines at `ahead`.
@@ -56,6 +55,7 @@ RUNNEL_INLINE void MatrixSums(Unit& unit, const NarrowBlock& block, int64_t row,
 // A panel stays in L1 while the rows pass it.
 template <class Unit>
 void MultiplyInTiles(const NarrowBlock& block) {
+  static_assert(kLanes == Unit::kRows);
   constexpr int64_t kRows = 2 * kLanes;
   const int64_t strips = (block.a.count + kRows - 1) / kRows;
   const int64_t lines = (2 * kLanes + strips - 1) / strips;

@@ -20,8 +20,8 @@ struct FloatRows {
 };
 
 // Rows of A as a NarrowKernel multiplies them. For int8, each is quantized by its own range: an
-// element q, from 0 to 255, stands for (q - zeros[row]) * steps[row]. So no row's result depends on
-// another row.
+// element q stands for (q - zeros[row]) * steps[row]. So no row's result depends on another row.
+// It is from 0 to 255, or from -128 to 127 where the processor's dot product takes signed bytes.
 struct NarrowRows {
   static constexpr int64_t kLineWords = 16;
   static constexpr int64_t kReadTogether = 32;

@@ -2,9 +2,11 @@
 // instructions, so that a test can put an emulation in their place. Instructions has:
 //
 //   Round(x)                The nearest bfloat16s, as a vector of uint16.
-//   AddBytes(sum, a, b)     Adds the products of the unsigned bytes of `a` and the signed of `b`.
+//   AddBytes(sum, a, b)     Adds the products of the DotBytes of `a` and the signed bytes of `b`.
 //   AddPairs(sum, a, b)     Adds the products of their bfloat16s, as floats.
 //   Unit<kUnits>            For matrix_tiles.h: the first of those if kUnits, else the second.
+//
+// The lanes of `a` are all alike. Only the matrix kernels need the Unit.
 
 #ifndef RUNNEL_KERNELS_SIMD_NARROW_NATIVE_H_
 #define RUNNEL_KERNELS_SIMD_NARROW_NATIVE_H_
@@ -31,6 +33,7 @@ class NativeKernels {
 
   template <bool kUnits>
   struct Unit : Instructions::template Unit<kUnits> {
+    static constexpr int kRows = 16;
     static constexpr auto kFinish = Dot<kUnits>::kFinish;
   };
 

@@ -1,5 +1,7 @@
 // From floats to the operands of a narrow product, and from its sums back to floats.
 
+#include <type_traits>
+
 #include "kernels/simd/narrow_leaves.h"
 
 namespace runnel::internal::RUNNEL_ISA {
@@ -10,28 +12,6 @@ constexpr float kRounder = 0x1.8p23F;
 
 // The least that a unit stands for, so that its inverse is finite.
 constexpr float kLeastStep = __FLT_MIN__;
-
-// Writes the low bits of each lane, which are below 256, as one T. GCC 12 would take the lanes one
-// by one.
-template <class T>
-RUNNEL_INLINE void StoreLowBits(T* to, Words x) {
-  constexpr bool kBytes = sizeof(T) == 1;
-#if defined(__AVX512F__)
-  const auto lanes = reinterpret_cast<__m512i>(x);
-  if constexpr (kBytes) {
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_cvtepi32_epi8(lanes));
-  } else {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm512_cvtepi32_epi16(lanes));
-  }
-#else
-  __m128i halves[2] = {};
-  const Words low = x & 0xFF;
-  __builtin_memcpy(halves, &low, sizeof(low));
-  __m128i packed = _mm_packs_epi32(halves[0], halves[1]);
-  if constexpr (kBytes) packed = _mm_packus_epi16(packed, packed);
-  __builtin_memcpy(to, &packed, kLanes * sizeof(T));
-#endif
-}
 
 // The bits of the largest float, and those of the most negative, with zero among them. Compared as
 // integers, a NaN beats every number of its sign.
@@ -99,7 +79,8 @@ void Quantize(const FloatRows& from, const NarrowRows& to) {
       step = high * inverse + (shift_for(inverse) - kRounder) < 255.4F ? Splat(from.step) : step;
     }
     const Vec inverse = 1 / step;
-    const Vec shift = shift_for(inverse);
+    Vec shift = shift_for(inverse);
+    if constexpr (std::is_same_v<T, int8_t>) shift -= 128;
     Store(to.steps + first, step);
     Store(to.zeros + first, shift - kRounder);
     for (int64_t i = 0; i < count; ++i) {
@@ -187,7 +168,7 @@ void CopyRows(const FloatRows& from, const NarrowRows& to) {
     ConvertRow<float>(from, to, row, [](float* at, Vec x) RUNNEL_ALWAYS { Store(at, x); });
 }
 
-void QuantizeToBytes(const FloatRows& from, const NarrowRows& to) { Quantize<uint8_t>(from, to); }
+void QuantizeToBytes(const FloatRows& from, const NarrowRows& to) { Quantize<DotByte>(from, to); }
 void QuantizeToShorts(const FloatRows& from, const NarrowRows& to) { Quantize<int16_t>(from, to); }
 
 void RoundPanel(const float* from, int64_t depth, int32_t* panel, int64_t /*panel_size*/) {

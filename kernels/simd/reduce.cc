@@ -25,13 +25,10 @@ RUNNEL_INLINE Vec Combine(Vec a, Vec b) {
 }
 
 // The reduction of all lanes, in each lane.
-template <ReduceOp kOp>
+template <ReduceOp kOp, int kDistance = kLanes / 2>
 RUNNEL_INLINE Vec AcrossLanes(Vec value) {
-  RUNNEL_UNROLL for (int distance = kLanes / 2; distance > 0; distance /= 2) {
-    Vec other;
-    RUNNEL_UNROLL for (int lane = 0; lane < kLanes; ++lane) other[lane] = value[lane ^ distance];
-    value = Combine<kOp>(value, other);
-  }
+  value = Combine<kOp>(value, Shuffle<[](int lane) { return lane ^ kDistance; }>(value, value));
+  if constexpr (kDistance > 1) value = AcrossLanes<kOp, kDistance / 2>(value);
   return value;
 }
 

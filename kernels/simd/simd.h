@@ -147,6 +147,7 @@ struct SimdTable {
   int panel_width;
   int tile_rows;  // A GemmBlock is fastest with a multiple of this many rows.
   int attention_width;
+  double gemm_rate;  // What one core sustains on a large product, in operations per nanosecond.
 
   void (*gemm)(const GemmBlock& block);
   // Packs rows [0, depth) of up to `panel_width` columns into one panel.

@@ -7,6 +7,7 @@ extern const SimdTable kTable = {
     .panel_width = kPanelWidth,
     .tile_rows = kTileRows,
     .attention_width = kAttentionVectors * kLanes,
+    .gemm_rate = kGemmRate,
     .gemm = Gemm,
     .pack_panel = PackPanel,
     .row_product = RowProduct,

@@ -1,35 +1,42 @@
-// The widest vector of floats that this copy of the leaf loops is compiled for.
+// The widest vector of floats that this copy of the leaf loops is compiled for. Most of the loops
+// are in GCC's portable vector arithmetic. For the rest, each kind of processor supplies:
+//
+//   kLanes, kRegisters            The floats in a vector, and the vectors that registers hold.
+//   kGemmRate                     See SimdTable::gemm_rate.
+//   Vec, Mask, UnalignedVec       Vectors of floats, of int32, and of floats at any address.
+//   MultiplyAdd(sum, a, b)        sum += a * b, with `sum` staying in its register.
+//   AddScaled(sum, a, b)          The same, for an `a` whose lanes are all alike.
+//   CycleFour(from)               Four floats, again and again.
+//   NonZeroLanes(x)               A bit for each lane. NaN is not zero.
+//   LoadFirst(from, count)        These two touch no memory past `count` floats, of which there is
+//   StoreFirst(to, count, x)      at least one. The other lanes load as zero.
+//   FastMax(a, b), FastMin(a, b)  Each gives `b` if either is NaN.
+//
+// And for the narrow products:
+//
+//   DotByte                       The type of A's bytes in a dot product with B's signed ones.
+//   StoreLowBits(to, x)           Writes the low byte of each lane as one integer of 8 or 16 bits.
+//   WidenBytes<half>(b)           Two bytes of each lane as int16, in the order that the next
+//   wants. AddShortProducts(sum, a, b)   Adds the products of those and the two int16 in each lane
+//   of `a`,
+//                                 whose lanes are all alike.
 
 #ifndef RUNNEL_KERNELS_SIMD_VEC_H_
 #define RUNNEL_KERNELS_SIMD_VEC_H_
 
-#include <immintrin.h>
-
 #include <cstdint>
 #include <utility>
 
+#include "kernels/simd/inline.h"  // IWYU pragma: export
 #include "kernels/simd/simd.h"
 
-#define RUNNEL_INLINE [[gnu::always_inline]] inline
-#define RUNNEL_ALWAYS __attribute__((always_inline))  // For lambdas.
-#define RUNNEL_UNROLL _Pragma("GCC unroll 16")
-
-namespace runnel::internal::RUNNEL_ISA {
-
-#if defined(__AVX512F__)
-inline constexpr int kLanes = 16;
-inline constexpr int kRegisters = 32;
-#elif defined(__AVX2__)
-inline constexpr int kLanes = 8;
-inline constexpr int kRegisters = 16;
-#else
-inline constexpr int kLanes = 4;
-inline constexpr int kRegisters = 16;
+#if defined(__x86_64__)
+#include "kernels/simd/x86/instructions.h"  // IWYU pragma: export
+#elif defined(__aarch64__)
+#include "kernels/simd/arm/instructions.h"  // IWYU pragma: export
 #endif
 
-using Vec = float __attribute__((vector_size(4 * kLanes)));
-using Mask = int32_t __attribute__((vector_size(4 * kLanes)));
-using UnalignedVec = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+namespace runnel::internal::RUNNEL_ISA {
 
 inline constexpr float kInfinity = __builtin_inff();
 
@@ -56,16 +63,6 @@ RUNNEL_INLINE T Opaque(T value) {
   return value;
 }
 
-// sum += a * b, with `sum` staying in its register. Left to itself, GCC rotates the sums of an
-// unrolled loop through the registers, and spills some.
-RUNNEL_INLINE void MultiplyAdd(Vec& sum, Vec a, Vec b) {
-#if defined(__FMA__)
-  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-#else
-  sum += a * b;
-#endif
-}
-
 // The kCount floats at `from`, 2 or 4, again and again.
 template <int kCount>
 RUNNEL_INLINE Vec Cycle(const float* from) {
@@ -75,13 +72,7 @@ RUNNEL_INLINE Vec Cycle(const float* from) {
     __builtin_memcpy(&pair, from, sizeof(pair));
     return reinterpret_cast<Vec>(pair + Pairs{});
   }
-#if defined(__AVX512F__)
-  return _mm512_broadcast_f32x4(_mm_loadu_ps(from));
-#elif defined(__AVX2__)
-  return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(from));
-#else
-  return _mm_loadu_ps(from);
-#endif
+  return CycleFour(from);
 }
 
 RUNNEL_INLINE Mask LaneNumbers() {
@@ -107,17 +98,6 @@ RUNNEL_INLINE Vec Zip(Vec a, Vec b) {
 // True in the first `count` lanes.
 RUNNEL_INLINE Mask FirstLanes(int64_t count) { return LaneNumbers() < static_cast<int32_t>(count); }
 
-// A bit for each lane. NaN is not zero.
-RUNNEL_INLINE uint64_t NonZeroLanes(Vec x) {
-#if defined(__AVX512F__)
-  return _mm512_cmpneq_ps_mask(x, Vec{});
-#elif defined(__AVX2__)
-  return _mm256_movemask_ps(reinterpret_cast<Vec>(x != 0));
-#else
-  return _mm_movemask_ps(reinterpret_cast<Vec>(x != 0));
-#endif
-}
-
 // Accesses whole vectors.
 struct Whole {
   RUNNEL_INLINE Vec Load(const float* from) const {
@@ -133,45 +113,8 @@ struct Whole {
 struct Part {
   int64_t count;
 
-#if defined(__AVX512F__)
-  RUNNEL_INLINE Vec Load(const float* from) const {
-    return _mm512_maskz_loadu_ps((1U << count) - 1, from);
-  }
-  RUNNEL_INLINE void Store(float* to, Vec value) const {
-    _mm512_mask_storeu_ps(to, (1U << count) - 1, value);
-  }
-#else
-  RUNNEL_INLINE Vec Load(const float* from) const {
-#if defined(__AVX2__)
-    return _mm256_maskload_ps(from, reinterpret_cast<__m256i>(FirstLanes(count)));
-#else
-    return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, count > 3 ? from[3] : 0};
-#endif
-  }
-
-  // AVX2's masked store takes some 20 cycles on AMD processors.
-  RUNNEL_INLINE void Store(float* to, Vec value) const {
-    if (count == kLanes) {
-      Whole().Store(to, value);
-      return;
-    }
-    __m128 rest = {value[0], value[1], value[2], value[3]};
-#if defined(__AVX2__)
-    if ((count & 4) != 0) {
-      _mm_storeu_ps(to, rest);
-      rest = _mm256_extractf128_ps(value, 1);
-      to += 4;
-    }
-#endif
-    if ((count & 2) != 0) {
-      to[0] = rest[0];
-      to[1] = rest[1];
-      rest = _mm_movehl_ps(rest, rest);
-      to += 2;
-    }
-    if ((count & 1) != 0) *to = rest[0];
-  }
-#endif
+  RUNNEL_INLINE Vec Load(const float* from) const { return LoadFirst(from, count); }
+  RUNNEL_INLINE void Store(float* to, Vec value) const { StoreFirst(to, count, value); }
 
   // `value`, with `filler` in the other lanes.
   RUNNEL_INLINE Vec Or(Vec value, Vec filler) const { return FirstLanes(count) ? value : filler; }
@@ -187,18 +130,6 @@ RUNNEL_INLINE void ForEachVec(int64_t count, Body body) {
   for (; i + kLanes <= count; i += kLanes) body(i, Whole());
   if (i < count) body(i, Part{count - i});
 }
-
-// Each gives `b` if either is NaN, in one instruction.
-#if defined(__AVX512F__)
-RUNNEL_INLINE Vec FastMax(Vec a, Vec b) { return _mm512_max_ps(a, b); }
-RUNNEL_INLINE Vec FastMin(Vec a, Vec b) { return _mm512_min_ps(a, b); }
-#elif defined(__AVX2__)
-RUNNEL_INLINE Vec FastMax(Vec a, Vec b) { return _mm256_max_ps(a, b); }
-RUNNEL_INLINE Vec FastMin(Vec a, Vec b) { return _mm256_min_ps(a, b); }
-#else
-RUNNEL_INLINE Vec FastMax(Vec a, Vec b) { return _mm_max_ps(a, b); }
-RUNNEL_INLINE Vec FastMin(Vec a, Vec b) { return _mm_min_ps(a, b); }
-#endif
 
 // Each gives NaN if either is NaN.
 // NOLINTBEGIN(misc-redundant-expression)

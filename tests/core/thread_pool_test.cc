@@ -1,13 +1,15 @@
 #include "core/thread_pool.h"
 
 #include <gmock/gmock.h>
-#include <xmmintrin.h>
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <cfenv>
 #include <functional>
 #include <future>
 #include <latch>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -82,26 +84,35 @@ TEST_P(PoolOfSize, PassesAnExceptionToTheOwner) {
   EXPECT_EQ(NestedSum(pool), 4950);
 }
 
+bool FlushesDenormals() {
+  const volatile float least = std::numeric_limits<float>::min();
+  const volatile float half = least / 2;
+  return std::bit_cast<uint32_t>(float{half}) == 0;
+}
+
 TEST(ThreadPool, WakesASleepingWorkerWithDenormalsFlushed) {
   ThreadPool pool({.threads = 2});
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  std::promise<uint32_t> mode;
+  std::promise<bool> flushes;
   std::once_flag once;
-  pool.ForEachChunk(2, [&, helped = mode.get_future().share()](int64_t, int lane) {
-    if (lane == 1) std::call_once(once, [&] { mode.set_value(_mm_getcsr()); });
+  pool.ForEachChunk(2, [&, helped = flushes.get_future().share()](int64_t, int lane) {
+    if (lane == 1) std::call_once(once, [&] { flushes.set_value(FlushesDenormals()); });
     if (lane == 0) {
-      EXPECT_NE(helped.get() & _MM_FLUSH_ZERO_ON, 0);
+      EXPECT_TRUE(helped.get());
     }
   });
 }
 
 TEST(FlushDenormals, RestoresTheCallersMode) {
-  const uint32_t before = _mm_getcsr();
+  std::fesetround(FE_UPWARD);
   {
     const FlushDenormals flush;
-    EXPECT_NE(_mm_getcsr(), before);
+    EXPECT_TRUE(FlushesDenormals());
   }
-  EXPECT_EQ(_mm_getcsr(), before);
+  EXPECT_FALSE(FlushesDenormals());
+  const volatile float tiny = 1e-20F;
+  EXPECT_GT(1 + tiny, 1);
+  std::fesetround(FE_TONEAREST);
 }
 
 class InlineHost : public HostPool {

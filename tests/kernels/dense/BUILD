@@ -7,12 +7,14 @@ load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
         size = "medium",
         env = {"RUNNEL_MAX_ISA": isa},
         tags = ["asan"],
+        target_compatible_with = ["@platforms//cpu:" + ("aarch64" if "neon" in isa else "x86_64")],
         deps = [":cases"],
     )
     for isa in [
         "sse4.2",
         "avx2",
         "avx512",
+        "neon",
     ]
 ]
 
@@ -23,6 +25,7 @@ load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
         size = "medium",
         env = {"RUNNEL_MAX_ISA": isa},
         tags = ["asan"],
+        target_compatible_with = ["@platforms//cpu:" + ("aarch64" if "neon" in isa else "x86_64")],
         deps = [":precision_cases"],
     )
     for isa in [
@@ -32,6 +35,9 @@ load("//tools:rules.bzl", "UNOPTIMIZED", "runnel_library", "runnel_test")
         "avx512_vnni",
         "avx512_bf16",
         "amx",
+        "neon",
+        "neon_dot",
+        "neon_bf16",
     ]
 ]
 
@@ -51,10 +57,12 @@ runnel_test(
     srcs = ["narrow_leaves_test.cc"],
     tags = ["asan"],
     deps = [
-        ":emulated_kernels",
         "//core:cpu",
         "//kernels/dense",
-    ],
+    ] + select({
+        "@platforms//cpu:x86_64": [":emulated_kernels"],
+        "//conditions:default": [],
+    }),
 )
 
 runnel_library(

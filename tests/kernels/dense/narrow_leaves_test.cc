@@ -10,12 +10,22 @@
 #include <string>
 #include <vector>
 
-#include "core/cpu_x86.h"
+#include "core/cpu.h"
 #include "kernels/dense/narrow.h"
+
+#if defined(__x86_64__)
+#include "core/cpu_x86.h"
 #include "tests/kernels/dense/emulated_kernels.h"
+#endif
 
 namespace runnel::internal {
 namespace {
+
+#if defined(__aarch64__)
+using DotByte = int8_t;
+#else
+using DotByte = uint8_t;
+#endif
 
 struct Subject {
   std::string name;
@@ -36,10 +46,12 @@ std::vector<Subject> Subjects() {
     if (EnableIsa(isa) == isa)
       add(std::string(IsaName(isa)), isa, BFloat16Kernel(isa), Int8Kernel(isa));
   }
+#if defined(__x86_64__)
   for (int i = 0; i < 2 && BestIsa() >= Isa::kAvx512; ++i) {
     add(i == 0 ? "emulated vector" : "emulated matrix", Isa::kAvx512, avx512::kEmulatedBFloat16[i],
         avx512::kEmulatedInt8[i]);
   }
+#endif
   return subjects;
 }
 
@@ -121,7 +133,7 @@ class Product {
     const bool widened = subject_.kernel->a_words == 2;
     if (subject_.element == DType::kBFloat16)
       return widened ? Element<float>(row, k) : Element<BFloat16>(row, k);
-    const float units = widened ? Element<int16_t>(row, k) : Element<uint8_t>(row, k);
+    const float units = widened ? Element<int16_t>(row, k) : Element<DotByte>(row, k);
     return (units - a_.zeros[row]) * a_.steps[row];
   }
 

@@ -1,9 +1,9 @@
+#include "core/cpu_x86.h"
+
 #include <gtest/gtest.h>
 
 #include <cstdint>
 #include <initializer_list>
-
-#include "core/cpu_x86.h"
 
 namespace runnel::internal {
 namespace {
