@@ -1,7 +1,13 @@
 load("//tools:rules.bzl", "runnel_library")
 
 config_setting(
+    name = "present",
+    constraint_values = ["@platforms//cpu:x86_64"],
+)
+
+config_setting(
     name = "absent",
+    constraint_values = ["@platforms//cpu:x86_64"],
     define_values = {"runnel_onednn": "off"},
 )
 
@@ -9,13 +15,16 @@ runnel_library(
     name = "dnnl",
     srcs = select({
         ":absent": ["absent.cc"],
-        "//conditions:default": [
+        ":present": [
+            "library.cc",
+            "library.h",
             "permission.cc",
             "permission.h",
             "primitives.cc",
             "stream.cc",
             "stream.h",
         ],
+        "//conditions:default": ["absent.cc"],
     }),
     hdrs = ["primitives.h"],
     implementation_deps = [
@@ -26,7 +35,8 @@ runnel_library(
         "//kernels/simd",
     ] + select({
         ":absent": [],
-        "//conditions:default": ["@runnel_deps//:dnnl"],
+        ":present": ["@runnel_deps//:dnnl_headers"],
+        "//conditions:default": [],
     }),
     precompiled = "kernels",
     visibility = ["//kernels/dense:__pkg__"],

@@ -1,12 +1,12 @@
 #include "kernels/dnnl/permission.h"
 
-#include <oneapi/dnnl/dnnl.h>
 #include <sys/mman.h>
 
 #include <optional>
 
 #include "core/cpu.h"
 #include "core/fork_watch.h"
+#include "kernels/dnnl/library.h"
 
 namespace runnel::internal {
 namespace {
@@ -30,14 +30,14 @@ bool KeepsToIsaCap() {
                                       dnnl_cpu_isa_avx512_core, dnnl_cpu_isa_avx512_core_vnni,
                                       dnnl_cpu_isa_avx512_core_bf16};
   static const bool keeps = [most = kCaps[static_cast<int>(*cap)]] {
-    dnnl_set_max_cpu_isa(most);
-    return dnnl_get_effective_cpu_isa() <= most;
+    dnnl::dnnl_set_max_cpu_isa(most);
+    return dnnl::dnnl_get_effective_cpu_isa() <= most;
   }();
   return keeps;
 }
 
 }  // namespace
 
-bool OneDnnIsPermitted() { return KeepsToIsaCap() && MayExecuteMemory(); }
+bool OneDnnIsPermitted() { return MayExecuteMemory() && LoadOneDnn() && KeepsToIsaCap(); }
 
 }  // namespace runnel::internal

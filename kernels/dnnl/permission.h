@@ -3,7 +3,8 @@
 
 namespace runnel::internal {
 
-// Whether oneDNN may generate code now, and keeps to IsaCap(). Ask before any other call into it.
+// Whether oneDNN may generate code now, can be loaded, and keeps to IsaCap(). Ask before any other
+// call into it.
 bool OneDnnIsPermitted();
 
 }  // namespace runnel::internal

@@ -160,7 +160,7 @@ Kernel Launch(OpBuilder& op, const dnnl::primitive_desc& description, const Valu
     if (weights.has_value()) pass(DNNL_ARG_WEIGHTS, packed, weights.data());
     if (biases != nullptr) pass(DNNL_ARG_BIAS, bias, biases);
     dnnl::error::wrap_c_api(
-        dnnl_primitive_execute(primitive.get(), stream.get().get(), count, arguments.data()),
+        dnnl::dnnl_primitive_execute(primitive.get(), stream.get().get(), count, arguments.data()),
         "oneDNN could not run a primitive");
   };
   const auto size = static_cast<int64_t>(description.dst_desc().get_size() / sizeof(float));

@@ -22,12 +22,12 @@ const dnnl::engine& OneDnnEngine() {
 
 OneDnnStream::OneDnnStream(ThreadPool& pool)
     : pool_(pool), stream_(dnnl::threadpool_interop::make_stream(OneDnnEngine(), this)) {
-  dnnl_threadpool_interop_get_max_concurrency(&previous_concurrency_);
-  dnnl_threadpool_interop_set_max_concurrency(pool.threads());
+  dnnl::dnnl_threadpool_interop_get_max_concurrency(&previous_concurrency_);
+  dnnl::dnnl_threadpool_interop_set_max_concurrency(pool.threads());
 }
 
 OneDnnStream::~OneDnnStream() {
-  dnnl_threadpool_interop_set_max_concurrency(previous_concurrency_);
+  dnnl::dnnl_threadpool_interop_set_max_concurrency(previous_concurrency_);
 }
 
 // The pool may wait for a host that is itself preparing to fork, so only the chunks delay a fork.

@@ -4,11 +4,10 @@
 #define RUNNEL_KERNELS_DNNL_STREAM_H_
 
 #include <functional>
-#include <oneapi/dnnl/dnnl.hpp>
-#include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "core/fork_watch.h"
 #include "core/thread_pool.h"
+#include "kernels/dnnl/library.h"  // IWYU pragma: export
 
 namespace runnel::internal {
 
