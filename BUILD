@@ -46,32 +46,60 @@ runnel_binary(
     ],
 )
 
-# bazel-bin/runnel.tar.gz: the command, the libraries and the headers, to be unpacked anywhere.
+alias(
+    name = "baseline",
+    actual = select({
+        "@platforms//cpu:aarch64": "@runnel_baseline_aarch64//:libstdc++",
+        "@platforms//cpu:x86_64": "@runnel_baseline_x86_64//:libstdc++",
+    }),
+    tags = ["manual"],
+)
+
+DIST_PATHS = {
+    "CODECS": "@runnel_codec//:BUILD",
+    "DEPENDENCIES": "@runnel_deps//:BUILD",
+    "PATCHELF": "@runnel_patchelf//:bin/patchelf",
+}
+
+# bazel-bin/runnel.tar.gz: the command, the libraries, the headers and the docs, to be unpacked anywhere.
 genrule(
     name = "dist",
     testonly = True,
     srcs = [
         "LICENSE",
+        "MODULE.bazel",
+        "README.md",
+        "SECURITY.md",
+        ":baseline",
         ":runnel",
         "//bindings/c:include/runnel/c_api.h",
         "//bindings/c:include/tensorflow/c/c_api.h",
-        "//examples:digits",
-        "//include:files",
         "//bindings/java:jar",
+        "//docs:pages",
+        "//examples:digits",
+        "//examples:sources",
+        "//include:files",
         "//package:librunnel.so.2",
         "//package:librunnel_c.so.2",
-        "//package:librunnel_testing.so.2",
         "//package:libtensorflow.so.2",
         "//package:recipes",
-    ],
+    ] + select({
+        # It goes with a prebuilt GoogleTest.
+        "@platforms//cpu:x86_64": ["//package:librunnel_testing.so.2"],
+        "//conditions:default": [],
+    }),
     outs = ["runnel.tar.gz"],
-    cmd = "$(execpath //package:assemble.sh) $@ $(execpath @runnel_patchelf//:bin/patchelf)" +
-          " $(execpath @runnel_deps//:bin/protoc) $(execpath @runnel_codec//:include/gif_lib.h) $(SRCS)",
+    cmd = " ".join(
+        ["%s=$(%s)" % (tool, tool) for tool in ("AR", "CC", "NM", "STRIP")] +
+        ["%s=$(execpath %s)" % path for path in DIST_PATHS.items()] + [
+            "$(execpath //package:assemble.sh) $@ $(SRCS)",
+        ],
+    ),
     tags = ["manual"],
-    tools = [
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
+    tools = DIST_PATHS.values() + [
         "//package:assemble.sh",
-        "@runnel_codec//:include/gif_lib.h",
-        "@runnel_deps//:bin/protoc",
-        "@runnel_patchelf//:bin/patchelf",
+        "//package:backport.sh",
+        "//package:bundle.sh",
     ],
 )

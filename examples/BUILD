@@ -10,6 +10,14 @@ filegroup(
     ),
 )
 
+filegroup(
+    name = "sources",
+    srcs = glob(
+        ["*"],
+        exclude = ["BUILD"],
+    ),
+)
+
 runnel_binary(
     name = "embed",
     srcs = ["embed.cc"],
@@ -22,6 +30,14 @@ runnel_binary(
     srcs = ["hot_reload.cc"],
     data = [":digits"],
     deps = ["//:library"],
+)
+
+# The same program with the basic ops alone.
+runnel_binary(
+    name = "embed_on_base",
+    srcs = ["embed.cc"],
+    data = [":digits"],
+    deps = ["//:base"],
 )
 
 runnel_test(

@@ -4,7 +4,7 @@ load("//tools:rules.bzl", "runnel_binary")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["assemble.sh"])
+exports_files(glob(["*.sh"]))
 
 filegroup(
     name = "recipes",

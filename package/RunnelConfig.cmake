@@ -2,7 +2,7 @@
 #
 #   Runnel::runnel      the C++ API, <runnel/runnel.h>
 #   Runnel::tensorflow  TensorFlow's C API, <runnel/c_api.h>
-#   Runnel::testing     the test harness, <runnel/testing.h>, with GoogleTest and its main()
+#   Runnel::testing     the test harness, <runnel/testing.h>, with GoogleTest and its main(); x86-64 only
 
 if(TARGET Runnel::runnel)
   return()
@@ -21,6 +21,9 @@ set_target_properties(Runnel::tensorflow PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES "${_runnel}/include")
 
 file(GLOB _runnel_googletest "${_runnel}/lib/googletest/*")
+if(NOT _runnel_googletest)
+  return()
+endif()
 add_library(Runnel::testing SHARED IMPORTED)
 set_target_properties(Runnel::testing PROPERTIES
   IMPORTED_LOCATION "${_runnel}/lib/librunnel_testing.so.2"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Unpacks bazel-bin/runnel.tar.gz elsewhere and uses it as a user would: check.sh [MOST_MEGABYTES]
+# Unpacks bazel-bin/runnel.tar.gz elsewhere and uses it as a user would: check.sh [minimal]
 #
-# The argument bounds librunnel.so together with the libraries that it brings.
+# The argument says that it was built with that config, and so has no oneDNN.
 set -euo pipefail
 
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.."
@@ -10,7 +10,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 package=$scratch/package
 mkdir "$package" && tar -xzf bazel-bin/runnel.tar.gz -C "$package"
-cp -r examples "$scratch"
+cp -rL "$package/share/doc/runnel/examples" "$scratch"
+repository=$PWD
 cd "$scratch"
 fail() { echo "FAILED: $*" >&2 && exit 1; }
 
@@ -25,16 +26,45 @@ diff <(exports compat/libtensorflow.so | grep -o '^TFE\?_\w*' | sort) \
   <(grep -v '^\s*//' "$package/include/runnel/c_api.h" | grep -oP '\bTFE?_\w+(?=\()' | sort -u) ||
   fail "the C API's header and its library differ"
 [[ $(exports compat/libtensorflow.so | grep -cEv '^(TFE?_|VERS_1.0)') == 0 ]] || fail "libtensorflow.so exports more"
-"$OLDPWD/tests/package/drop_in.sh" "$package"
+"$repository/tests/package/drop_in.sh" "$package"
 
 bytes() { cat "$@" | wc -c; }
+onednn=$package/lib/runnel/librunnel_dnnl.so.3
+mapfile -t needed < <(find "$package/lib/runnel" -type f ! -path "$onednn")
 alone=$(bytes "$package/lib/librunnel.so.2")
-together=$(bytes "$package/lib/librunnel.so.2" "$package"/lib/runnel/*)
-echo "librunnel.so has $alone bytes, and $together with its libraries"
-((alone <= 8000000 && together <= ${1:-1000} * 1000000)) || fail "that is too large"
+together=$(bytes "$package/lib/librunnel.so.2" "${needed[@]}")
+echo "librunnel.so has $alone bytes, and $together with the libraries that it needs"
+((alone <= 8000000 && together <= 16000000)) || fail "that is too large"
 
+[[ $("$package/bin/runnel" --version) == "runnel $(PKG_CONFIG_PATH=$package/lib/pkgconfig "$tools/pkg-config" --modversion runnel) "* ]] ||
+  fail "MODULE.bazel has another version than the library"
+[[ -s $package/share/doc/runnel/docs/embedding.md ]] || fail "the docs are missing"
+
+# score [WORD...]: runs the bundled model behind those words, and prints what the loader opened.
 digits=$package/share/runnel/digits
-"$package/bin/runnel" run "$digits/model" --feed "$digits/pixels.npy" --expect "$digits/scores.npy" --onednn
+score() {
+  rm -f loaded.*
+  LD_DEBUG=files LD_DEBUG_OUTPUT=loaded "$@" "$package/bin/runnel" run "$digits/model" \
+    --feed "$digits/pixels.npy" --expect "$digits/scores.npy" "${flags[@]}" >&2 || fail "the model does not run"
+  sed -n 's/.*calling init: //p' loaded.*
+}
+oldest=$repository/tools/oldest_linux
+flags=()
+opened=$(score)
+[[ $opened == *librunnel_re2* && $opened != *librunnel_dnnl* ]] || fail "oneDNN is loaded before it is needed"
+flags=(--onednn)
+for file in "$package"/lib/{*.so.2,compat/*.so.2,runnel/*,googletest/*}; do
+  "$oldest" --link "$file" || fail "$file needs a newer system"
+done
+if [[ ${1:-} != minimal ]]; then
+  for system in env "$oldest"; do
+    opened=$(score "$system")
+    [[ $opened == *librunnel_dnnl* ]] || fail "oneDNN is not loaded under $system"
+  done
+  rm "$onednn"
+fi
+[[ ! -e $onednn ]] || fail "the minimal package has oneDNN"
+for system in env "$oldest"; do score "$system" >/dev/null; done
 
 "$tools/cmake" -S examples -B build -G Ninja -DCMAKE_MAKE_PROGRAM="$tools/ninja" -DCMAKE_PREFIX_PATH="$package" >/dev/null
 "$tools/cmake" --build build >/dev/null
@@ -44,4 +74,6 @@ build/model_test --gtest_brief=1
 read -ra flags < <(PKG_CONFIG_PATH=$package/lib/pkgconfig "$tools/pkg-config" --cflags --libs runnel)
 g++ -std=c++20 examples/embed.cc "${flags[@]}" -o embed
 [[ $(./embed) == $'Run: 7\nPrepare: 7' ]] || fail "the pkg-config project gives another answer"
+! g++ -std=c++17 -fsyntax-only examples/embed.cc "${flags[@]}" 2>errors || fail "C++17 is accepted"
+[[ $(grep -c 'error:' errors) == 2 && $(grep -m1 'error:' errors) == *"needs C++20"* ]] || fail "C++17 gets $(<errors)"
 echo "PASSED: the package"
