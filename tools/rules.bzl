@@ -30,7 +30,7 @@ _COPTS = [
 # Test bodies are mostly matcher templates, which take four times as long to compile optimised.
 UNOPTIMIZED = ["-O0", "-U_FORTIFY_SOURCE"]
 
-# For code that runs once for a model. Its precompiled header needs the same.
+# For code that runs once for a model or a shape. Its precompiled header needs the same.
 SMALL = ["-Os"]
 
 # What most files include, directly or not.

@@ -1,17 +1,11 @@
-load("//tools:rules.bzl", "SMALL", "runnel_library", "runnel_precompiled")
-
-runnel_precompiled(
-    copts = SMALL,
-    headers = ["kernels/op.h"],
-    deps = ["//kernels:op"],
-)
+load("//tools:rules.bzl", "SMALL", "runnel_library")
 
 runnel_library(
     name = "lower",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     copts = SMALL,
-    precompiled = "runtime/lower",
+    precompiled = "runtime/passes",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",

@@ -1,4 +1,10 @@
-load("//tools:rules.bzl", "runnel_library")
+load("//tools:rules.bzl", "SMALL", "runnel_library", "runnel_precompiled")
+
+runnel_precompiled(
+    copts = SMALL,
+    headers = ["kernels/op.h"],
+    deps = ["//kernels:op"],
+)
 
 runnel_library(
     name = "passes",
@@ -10,6 +16,7 @@ runnel_library(
         ["*.h"],
         exclude = ["share_gradients.h"],
     ),
+    copts = SMALL,
     implementation_deps = [
         "//core:cpu",
         "//kernels:held_weights",
@@ -17,7 +24,7 @@ runnel_library(
         "//kernels/engine:arithmetic",
         "//runtime/graph:chain",
     ],
-    precompiled = "kernels",
+    precompiled = "runtime/passes",
     visibility = [
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
