@@ -18,7 +18,8 @@ Round = dict[str, Figures]  # By setting.
 
 SETTINGS = {
     "apart": ["--callers", str(CALLERS)],
-    "batched": ["--callers", str(CALLERS), "--batch", str(CALLERS)],
+    "1 ms": ["--callers", str(CALLERS), "--batch", str(CALLERS)],
+    "30 ms": ["--callers", str(CALLERS), "--batch", str(CALLERS), "--batch-wait", "0.03"],
     "cold": [],
     "warm": ["--warm-up"],
 }
@@ -48,6 +49,10 @@ def median(rounds: list[Round], setting: str, key: str) -> str:
     return f"{statistics.median(each[setting][key] for each in rounds):,.0f}"
 
 
+def gain(setting: str) -> Callable[[Round], float]:
+    return lambda each: each[setting]["runs_per_second"] / each["apart"]["runs_per_second"]
+
+
 def first_over_later(setting: str) -> Callable[[Round], float]:
     return lambda each: each[setting]["first_us"] / each[setting]["p50_us"]
 
@@ -74,17 +79,12 @@ def main() -> None:
                 for _ in range(options.rounds)
             ]
 
-    columns = ["Runs a second", "Batched", "Ratio", "99th percentile, µs", "Batched"]
+    columns = ["Longest wait", "Runs a second", "Over no batching", "99th percentile, µs"]
     print_head(f"With {CALLERS} callers", ["Workload", *columns])
     for name, rounds in results.items():
-        rates, tails = (
-            [median(rounds, setting, key) for setting in ("apart", "batched")]
-            for key in ("runs_per_second", "p99_us")
-        )
-        gain = spread(
-            rounds, lambda r: r["batched"]["runs_per_second"] / r["apart"]["runs_per_second"]
-        )
-        print_row(name, [*rates, gain, *tails])
+        for setting in ("apart", "1 ms", "30 ms"):
+            rate, tail = (median(rounds, setting, key) for key in ("runs_per_second", "p99_us"))
+            print_row(name, [setting, rate, spread(rounds, gain(setting)), tail])
     print_head("The first Run over a later one", ["Workload", "Cold", "Warmed up"])
     for name, rounds in results.items():
         print_row(name, [spread(rounds, first_over_later(setting)) for setting in ("cold", "warm")])

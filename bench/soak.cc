@@ -79,7 +79,11 @@ struct Models {
 
 class Service {
  public:
-  void Reload() { Exchange(std::make_shared<Models>(runtime)); }
+  void Reload() {
+    auto models = std::make_shared<const Models>(runtime);
+    const std::lock_guard lock(mutex_);
+    models_.swap(models);
+  }
 
   void Call(std::mt19937& random) {
     if (random() % 200 == 0) Reload();
@@ -87,7 +91,7 @@ class Service {
     if (random() % 5 == 0) options.timeout = random() % 500 * 1us;
     if (random() % 5 == 0) options.cancel = &cancel;
     try {
-      ++(Answers(*Exchange(nullptr), random, options) ? right : wrong);
+      ++(Answers(*Current(), random, options) ? right : wrong);
     } catch (const Error& error) {
       ++(error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kDeadlineExceeded
              ? stopped
@@ -129,9 +133,9 @@ class Service {
                                IsUniform);
   }
 
-  std::shared_ptr<const Models> Exchange(const std::shared_ptr<const Models>& next) {
+  std::shared_ptr<const Models> Current() {
     const std::lock_guard lock(mutex_);
-    return std::exchange(models_, next != nullptr ? next : models_);
+    return models_;
   }
 
   const std::vector<float> ones_ = std::vector<float>(kMaxRows * 64, 1);

@@ -247,8 +247,9 @@ absl::Status Endpoint::RunFrom(Seat& seat, std::span<const Tensor> inputs,
     ASSIGN_OR_RETURN(seat.compiled, Current(dtype));
   }
   const Compiled& compiled = *seat.compiled;
-  // A fleeting Plan is asked for each time, since a tuned one may have taken its place.
-  if (seat.plan == nullptr || seat.plan->fleeting || !PlanCache::IsFor(*seat.plan, input)) {
+  // A Plan that is fleeting or has a defect is asked for each time: there may be a better one.
+  if (seat.plan == nullptr || seat.plan->fleeting || !seat.plan->defect.ok() ||
+      !PlanCache::IsFor(*seat.plan, input)) {
     seat.plan = nullptr;
     const uint64_t overflows = compiled.program->cache().overflows();
     ASSIGN_OR_RETURN(seat.plan, PlanFor(*compiled.program, inputs));

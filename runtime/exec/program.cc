@@ -143,7 +143,8 @@ absl::StatusOr<Program::PlanPtr> Program::PlanFor(std::span<const TensorType> in
   if (plan == nullptr) {
     ASSIGN_OR_RETURN(plan, Rewrite(inputs, fleeting));
   }
-  cache_.Insert(plan);
+  // One that found no room for its weights may find some next time.
+  if (!absl::IsResourceExhausted(plan->defect)) cache_.Insert(plan);
   return plan;
 }
 

@@ -76,6 +76,17 @@ TEST(MemoryLimit, DropsIdlePlansBeforeItRefuses) {
   }
 }
 
+TEST(MemoryLimit, LetsAPlanThatFoundNoRoomBeMadeOnceThereIsSome) {
+  const Runtime runtime({.threads = 1, .memory_limit = 8 * kMegabyte});
+  const Callable wide = Wide(runtime, false).Prepare({{"x"}, {"y"}});
+  std::optional<Session> other = Recommender(20'000).Load({.runtime = runtime});
+  other->Run({}, {}, {"init"});
+  const auto warm_up = [&] { wide.WarmUp({{8, 1024}}); };
+  EXPECT_THAT(Try(warm_up), FailsWith(ErrorCode::kResourceExhausted));
+  other.reset();
+  EXPECT_THAT(Try(warm_up), Succeeds());
+}
+
 TEST(MemoryLimit, KeepsPlansForARequestThatCouldNeverFit) {
   const Runtime runtime({.threads = 1, .memory_limit = 8 * kMegabyte});
   const Session wide = Wide(runtime, false);
