@@ -1,6 +1,7 @@
 #include "runtime/endpoint.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 
 #include "absl/container/flat_hash_set.h"
@@ -17,6 +18,9 @@ namespace {
 // Initialising a variable and then restoring it is no reason to give up on folding it. One that
 // changes more often is being trained, and is read in each Run.
 constexpr int kMaxChangesWhileFolded = 2;
+
+// A tiny model takes a few Runs to settle into the processor's caches and predictors.
+constexpr auto kSettlingTime = std::chrono::milliseconds(2);
 
 bool ReadsFile(const Node* node) { return node != nullptr && (node->op->flags & kReadsFile) != 0; }
 
@@ -292,8 +296,12 @@ absl::Status Endpoint::WarmUp(std::span<const std::vector<int64_t>> shapes,
   ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return types[i].dtype; }));
   ASSIGN_OR_RETURN(const auto plan, compiled->program->PlanFor(types, /*fleeting=*/false));
   RETURN_IF_ERROR(plan->defect);
-  std::vector<Tensor> outputs;
-  const absl::Status status = RunIn(zeros, outputs, context);
+  absl::Status status;
+  for (const Clock::time_point enough = Clock::now() + kSettlingTime; status.ok();) {
+    std::vector<Tensor> outputs;
+    status = RunIn(zeros, outputs, context);
+    if (Clock::now() >= enough) break;
+  }
   // Any other failure may be the zeros' fault.
   const bool matters = absl::IsResourceExhausted(status) || absl::IsCancelled(status) ||
                        absl::IsDeadlineExceeded(status);

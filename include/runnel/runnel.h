@@ -118,7 +118,7 @@ class RUNNEL_API Callable {
   void RunAsync(std::vector<Tensor> inputs, Done done, const RunOptions& options = {}) const;
 
   // Does ahead of time what would slow down the first Run on inputs of these shapes, which follow
-  // the order of the feeds. It plans, packs the weights and computes once on zeros. No stateful op
+  // the order of the feeds. It plans, packs the weights and computes on zeros. No stateful op
   // runs, so the Session is as it was. Throws if no inputs of these shapes could run.
   void WarmUp(const std::vector<std::vector<int64_t>>& shapes,
               const RunOptions& options = {}) const;
