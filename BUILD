@@ -53,6 +53,7 @@ alias(
         "@platforms//cpu:x86_64": "@runnel_baseline_x86_64//:libstdc++",
     }),
     tags = ["manual"],
+    visibility = ["//bindings/python:__pkg__"],
 )
 
 DIST_PATHS = {
