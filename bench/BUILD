@@ -41,11 +41,3 @@ runnel_binary(
         "@runnel_deps//:absl",
     ],
 )
-
-runnel_binary(
-    name = "libshim.so",
-    srcs = ["shim.cc"],
-    linkopts = ["-Wl,-Bsymbolic"],
-    linkshared = True,
-    deps = ["//:library"],
-)

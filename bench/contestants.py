@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from case import Case
-from shim import LIBRARY
+from ours import LIBRARY
 from store import HERE, workload
 
 PEERS = ["TensorFlow", "LiteRT", "ONNX Runtime", "OpenVINO"]
@@ -194,19 +194,21 @@ class Field:
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--library", type=Path, default=LIBRARY, help="the libshim.so to measure")
+    parser.add_argument(
+        "--library", type=Path, default=LIBRARY, help="the folder of the Runnel to measure"
+    )
     parser.add_argument(
         "--against",
         type=Path,
         action="append",
         default=[],
-        metavar="LIBRARY",
-        help="the libshim.so of another commit, to measure too",
+        metavar="FOLDER",
+        help="a folder with the Runnel of another commit, to measure too",
     )
 
 
 def builds(options: argparse.Namespace) -> dict[str, Path]:
-    others = {f"Runnel, {path.stem.removeprefix('libshim-')}": path for path in options.against}
+    others = {f"Runnel, {path.name}": path for path in options.against}
     return {name: path.resolve() for name, path in ({"Runnel": options.library} | others).items()}
 
 

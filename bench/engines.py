@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import shim
+import ours
 from case import Array, Case
 
 Requests = list[list[Array]]
@@ -130,17 +130,12 @@ def litert(_: str, precision: str) -> Loader:
 
 
 def runnel(path: str, precision: str) -> Loader:
-    library = shim.open_library(Path(path))
+    library = ours.open_library(Path(path))
 
     def load(case: Case, requests: Requests, threads: int) -> Loaded:
-        model = shim.Model(library, case, threads, precision=precision)
-        outputs = shim.TensorList(library)
-        bound = [shim.TensorList(library, inputs) for inputs in requests]
-        return Loaded(
-            [model.bind(inputs, outputs) for inputs in bound],
-            lambda _: outputs.copies(),
-            lambda: sum(map(model.flops, bound)),
-        )
+        model = ours.Model(library, case, threads, precision=precision)
+        calls = [model.bind(inputs) for inputs in requests]
+        return Loaded(list(calls), list, lambda: sum(map(model.flops, requests)))
 
     return load
 

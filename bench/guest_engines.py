@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import shim
+import ours
 from case import Array, Case
 
 # Dropping one unloads its model.
@@ -11,18 +11,12 @@ Model = Callable[[Array], Any]
 THREADS = 2
 
 
-def runnel(reclaim: int) -> Callable[[Case], Model]:
-    library = shim.open_library()
+def runnel(reclaim: str) -> Callable[[Case], Model]:
+    library = ours.open_library()
 
     def load(case: Case) -> Model:
-        model = shim.Model(library, case, THREADS, reclaim)
-
-        def run(x: Array) -> shim.TensorList:
-            outputs = shim.TensorList(library)
-            model.bind(shim.TensorList(library, [x]), outputs)()
-            return outputs
-
-        return run
+        call: Model = ours.Model(library, case, THREADS, reclaim).call
+        return call
 
     return load
 
@@ -62,7 +56,7 @@ def onnxruntime() -> Callable[[Case], Model]:
 ENGINES: dict[str, Callable[[], Callable[[Case], Model]]] = {
     "TensorFlow": tensorflow,
     "ONNX Runtime": onnxruntime,
-    "Runnel": lambda: runnel(0),
-    "Runnel, inline": lambda: runnel(1),
-    "Runnel, off": lambda: runnel(2),
+    "Runnel": lambda: runnel("background"),
+    "Runnel, inline": lambda: runnel("inline"),
+    "Runnel, off": lambda: runnel("off"),
 }

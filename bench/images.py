@@ -18,7 +18,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from case import Array, Case, write_case
-from shim import Model, TensorList, open_library
+from ours import Model, open_library
 from tables import print_head, print_row
 
 SIDE = 224
@@ -52,11 +52,8 @@ def export(folder: Path, function: Any, x: Array, network: keras.Model) -> Case:
 
 
 def runnel_call(case: Case, threads: int) -> Callable[[], Any]:
-    library = open_library()
-    outputs = TensorList(library)
-    call = Model(library, case, threads).bind(TensorList(library, case.requests()[0]), outputs)
-    call()
-    if not case.is_answered_by(0, outputs.copies()):
+    call = Model(open_library(), case, threads).bind(case.requests()[0])
+    if not case.is_answered_by(0, call()):
         raise SystemExit(f"Runnel's answer for {case.folder.name} is not TensorFlow's")
     return call
 

@@ -26,7 +26,7 @@ from keras_models import (
     tensorflow_call,
     timing_parser,
 )
-from shim import Model, TensorList, open_library
+from ours import Model, open_library
 from tables import print_head, print_row
 
 
@@ -64,13 +64,13 @@ def compare(name: str, options: argparse.Namespace) -> None:
         exported(name, "jax"),
         exported(name, "tensorflow"),
     )
-    request, outputs = case.requests()[0], TensorList(library)
+    request = case.requests()[0]
 
     def load(which: Case) -> Call:
-        return Model(library, which, options.threads).bind(TensorList(library, request), outputs)
+        return Model(library, which, options.threads).bind(request)
 
     ours, our_load = started(lambda: load(case))
-    error = case.error_of(0, outputs.copies())
+    error = case.error_of(0, ours())
     theirs, their_load = started(lambda: tensorflow_call(case.model, request[0]))
     calls = [ours, started(lambda: load(twin))[0], theirs]
     rounds = [

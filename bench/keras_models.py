@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 from case import Array, write_case
 from keras import layers
-from shim import LIBRARY
+from ours import LIBRARY
 
 Call = Callable[[], Any]
 Example = tuple[keras.Model, Array]
@@ -101,5 +101,7 @@ def timing_parser(description: str, rounds: int) -> argparse.ArgumentParser:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=rounds)
     parser.add_argument("--seconds", type=float, default=0.1, help="of a turn, at the least")
-    parser.add_argument("--library", type=Path, default=LIBRARY, help="the libshim.so to measure")
+    parser.add_argument(
+        "--library", type=Path, default=LIBRARY, help="the folder of the Runnel to measure"
+    )
     return parser

@@ -24,7 +24,7 @@ from keras_models import (
     tensorflow_call,
     timing_parser,
 )
-from shim import Model, TensorList, open_library
+from ours import Model, open_library
 from tables import print_head, print_row
 
 TWIN = "float32"
@@ -60,11 +60,9 @@ def compare(name: str, options: argparse.Namespace) -> None:
     answers: dict[tuple[str, str], Array] = {}
     once: dict[tuple[str, str], float] = {}
     for form, case in cases.items():
-        request, outputs = case.requests()[0], TensorList(library)
-        model = Model(library, case, options.threads)
-        calls[form, "ours"] = model.bind(TensorList(library, request), outputs)
-        calls[form, "ours"]()
-        answers[form, "ours"] = outputs.copy(0)
+        request = case.requests()[0]
+        calls[form, "ours"] = Model(library, case, options.threads).bind(request)
+        answers[form, "ours"] = calls[form, "ours"]()[0]
         call = tensorflow_call(case.model, request[0])
         if (first := milliseconds(call, 0)) > HOPELESS_MILLISECONDS:
             once[form, "theirs"] = first

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from chart import draw
 from contestants import Standings, add_race_options, builds, line_up
-from shim import BINARIES
+from ours import BINARIES
 from store import PRETRAINED, RANDOM, workload
 from tables import DROPPED_NOTE, cells, print_head, print_row, ratio, ratio_cell
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from case import Case
 from contestants import add_build_options, builds
-from shim import Model, TensorList, open_library
+from ours import Model, open_library
 from store import workload
 from tables import print_head, print_row
 
@@ -42,8 +42,7 @@ class Bench:
 
     def __init__(self, path: Path, folder: Path, threads: int) -> None:
         self.library, self.case, self.threads = open_library(path), Case.read(folder), threads
-        requests = self.case.requests()
-        self.inputs = [TensorList(self.library, inputs) for inputs in requests]
+        self.inputs = requests = self.case.requests()
         by_shape = {tuple(x.shape for x in r): i for i, r in reversed(list(enumerate(requests)))}
         self.new_shapes = sorted(by_shape.values())[1:]
         self.seasoned = self.fresh()
@@ -51,9 +50,7 @@ class Bench:
             call()
 
     def calls(self, model: Model) -> list[Call]:
-        """For one caller."""
-        outputs = TensorList(self.library)
-        return [model.bind(inputs, outputs) for inputs in self.inputs]
+        return [model.bind(inputs) for inputs in self.inputs]
 
     def fresh(self) -> Model:
         model = Model(self.library, self.case, self.threads)
