@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "batch/dataset.h"
 #include "batch/source.h"
 #include "tensor_io/refusal.h"
 #include "tensor_io/table.h"
@@ -16,11 +17,15 @@ class TableSource final : public Source {
         inputs_(request.inputs) {
     for (const std::string& note : table_.notes())
       request.options.note(absl::StrCat(file_->name(), ": ", note));
+    if (!table_.is_vector()) return;
+    vector_ = Tensor(inputs_[0].dtype, {table_.columns(0)});
+    io::Within(absl::StrCat("line ", table_.LineOf(0)), [&] { table_.Read(0, {&vector_, 1}, 0); });
   }
 
-  int64_t size() const override { return table_.rows(); }
+  int64_t size() const override { return table_.is_vector() ? table_.columns(0) : table_.rows(); }
 
   Sample Read(int64_t sample) const override {
+    if (table_.is_vector()) return {RowOf(vector_, sample)};
     Sample tensors;
     tensors.reserve(inputs_.size());
     for (size_t i = 0; i < inputs_.size(); ++i) {
@@ -34,13 +39,14 @@ class TableSource final : public Source {
   Sample Kept(int64_t sample) const override { return table_.Kept(sample); }
 
   std::string Where(int64_t sample) const override {
-    return absl::StrCat(file_->name(), ", line ", table_.LineOf(sample));
+    return absl::StrCat(file_->name(), ", line ", table_.LineOf(table_.is_vector() ? 0 : sample));
   }
 
  private:
   std::unique_ptr<const DataFile> file_;
   io::Table table_;
   std::vector<TensorInfo> inputs_;
+  Tensor vector_;  // All the samples, if the table is a vector.
 };
 
 }  // namespace

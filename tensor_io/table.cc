@@ -200,12 +200,17 @@ void Table::IndexRows() {
     notes_.push_back(absl::StrCat("left out as a title, a comment or empty: ", skipped.Text()));
 }
 
+bool Table::is_vector() const {
+  const std::optional<std::vector<int64_t>>& shape = inputs_[0].shape;
+  return rows() == 1 && inputs_.size() == 1 && kept_.empty() && shape && shape->size() == 1;
+}
+
 void Table::CheckWidths() const {
-  for (size_t i = 0; i < inputs_.size() && rows() > 0; ++i) {
+  if (rows() == 0 || is_vector()) return;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
     const TensorInfo& input = inputs_[i];
     const std::optional<double> size = RowSize(input);
     if (!size || Takes(input, columns_[i].size())) continue;
-    if (rows() == 1 && input.shape && input.shape->size() == 1) continue;  // A vector, lying down.
     Refuse("line ", frame_.top, ": \"", input.name, "\" takes ", Counted(*size, "value"),
            " a row, but gets ", Describe(columns_[i]),
            frame_.headings.empty() ? "; add a header that names its columns" : "");

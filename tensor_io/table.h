@@ -32,6 +32,9 @@ class Table {
   int64_t rows() const { return std::ssize(starts_) - 1; }
   int64_t columns(size_t input) const { return std::ssize(columns_[input]); }
 
+  // Whether its one row is all of its one input, which takes a single value for each sample.
+  bool is_vector() const;
+
   // What was taken for what, and what was left out, wherever the file does not say so itself.
   const std::vector<std::string>& notes() const { return notes_; }
 

@@ -73,6 +73,12 @@ TEST(Inputs, AreDecodedForScoreAsForRun) {
               AllOf(HasSubstr("line 2"), HasSubstr("--encoding")));
 }
 
+TEST(Inputs, MayBeAVectorInOneRowForScoreAsForRun) {
+  const std::string model = Echo(DType::kInt32, {-1});
+  EXPECT_EQ(Runnel("run" + model + "--feed" + File("t.csv", "4,5\n")), "y: int32[2] [4, 5]\n");
+  EXPECT_EQ(Runnel("score" + model + "--data" + File("t.csv", "4,5\n")), "{\"y\":4}\n{\"y\":5}\n");
+}
+
 TEST(Images, FeedTheirPixelsInTheInputsLayoutAndTheStatedScale) {
   const std::string image = File("a.png", TwoPixels());
   EXPECT_THAT(Fed(Echo(DType::kUint8, {-1, -1, 3}), image),
