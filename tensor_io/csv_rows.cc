@@ -50,12 +50,14 @@ class Splitter {
   void ReadCell(std::string& cell, CsvRow& row) {
     cell.clear();
     const size_t first = rest_.find_first_not_of(' ');
-    if (delimiter_ != kWholeLines && first != std::string_view::npos && rest_[first] == '"') {
+    const bool quoted =
+        delimiter_ != kWholeLines && first != std::string_view::npos && rest_[first] == '"';
+    if (quoted) {
       row.quoted = true;
       Take(first + 1);
       while (true) {
         cell += Take(rest_.find('"'));
-        row.closed = !Take(1).empty();
+        row.closed &= !Take(1).empty();
         if (!rest_.starts_with('"')) break;
         cell += Take(1);
       }
@@ -63,7 +65,10 @@ class Splitter {
     const auto ends_cell = [&](char c) {
       return c == delimiter_ || c == other_delimiter_ || c == '\n' || c == '\r';
     };
-    cell += Take(std::ranges::find_if(rest_, ends_cell) - rest_.begin());
+    const std::string_view bare = Take(std::ranges::find_if(rest_, ends_cell) - rest_.begin());
+    if (!quoted) cell = bare;
+    // Then the first quote was likely no more than text, and may have swallowed whole rows.
+    if (quoted && bare.find_first_not_of(" \t") != std::string_view::npos) row.closed = false;
   }
 
   std::string_view rest_;

@@ -17,7 +17,7 @@ struct CsvRow {
   int64_t offset = 0;  // The same in bytes, from 0.
   std::vector<std::string> cells;
   bool quoted = false;  // Whether any cell is.
-  bool closed = true;   // False if the text ends inside a quoted cell.
+  bool closed = true;   // False if a quoted cell does not end with its closing quote.
 };
 
 // In place of a delimiter.

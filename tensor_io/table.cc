@@ -116,7 +116,7 @@ void Table::AssignColumns(const std::vector<std::string>& keep) {
     if (!named) columns_[i] = left_over;
     // A name leaves no doubt, unless the input has room for more columns or it may be a sentence.
     const bool evident =
-        named && (left_over.empty() || RowSize(inputs_[i])) && frame_.delimiter != kWholeLines;
+        named && (left_over.empty() || RowSize(inputs_[i])) && !frame_.may_be_prose;
     if (headed && !evident) {
       notes_.push_back(absl::StrCat("\"", names[i], "\" takes ", Describe(columns_[i]),
                                     ", by the header on line ", frame_.top));
@@ -241,7 +241,10 @@ CsvRow Table::RowAt(int64_t row) const {
   found.cells.reserve(frame_.right);
   SplitRow(text_(starts_[row], starts_[row + 1] - starts_[row]), frame_.delimiter, found,
            frame_.spaced);
-  if (!found.closed) Refuse("it has a quote that is never closed");
+  if (!found.closed)
+    Refuse(
+        "it has a quote that is never closed at the end of a cell; quote that cell whole, and "
+        "double the quotes in it");
   if (Extent(found) == 0) found.cells.resize(frame_.right);
   if (Fits(found)) return found;
   if (found.cells.size() == frame_.right) Refuse("it has a cell to the left of the table");

@@ -38,7 +38,7 @@ class Head {
  public:
   // Reads from line `first` on.
   Head(const ReadAt& text, char delimiter, int64_t first, const TableClues& clues)
-      : clues_(&clues), delimiter_(delimiter) {
+      : clues_(&clues), delimiter_(delimiter), first_(first) {
     constexpr int64_t kBytes = 1 << 16;
     constexpr size_t kMinRows = 4;    // However long they are: a title, a header and two of data.
     constexpr size_t kMaxRows = 200;  // Besides comments.
@@ -93,6 +93,10 @@ class Head {
     // Empty lines that start a file of sentences are sentences too.
     frame.data_offset = headed ? first.end : delimiter_ == kWholeLines ? 0 : first.offset;
     FindMargins(top, frame);
+    // Above a single column, empty lines could be missing values, so they are reported.
+    if (!headed && top == 0 && frame.data_offset > 0 && frame.right - frame.left == 1) {
+      for (int64_t line = first_; line < first.line; ++line) frame.titles.push_back(line);
+    }
     if (headed) {
       frame.headings = first.cells;
       frame.headings.resize(frame.right);
@@ -192,17 +196,17 @@ class Head {
       });
     };
     const bool stands_out = std::ranges::none_of(std::span(rows_).subspan(top + 1), has_integer);
-    const bool several = frame.right - frame.left > 1;
-    if (stands_out && several) {
+    if (stands_out && frame.right - frame.left > 1) {
       Refuse("line ", frame.top,
              " may be data or the numbers of the columns; delete it, or write it as 0.0, 1.0 and "
              "so on");
     }
-    frame.may_be_numbered = stands_out || several;
+    frame.may_be_numbered = true;
   }
 
   const TableClues* clues_;
   char delimiter_;
+  int64_t first_;
   std::vector<Row> rows_;
   std::optional<size_t> named_;  // The header, if it has one of the names.
 };
@@ -235,9 +239,11 @@ TableFrame FindTable(const ReadAt& text, const TableClues& clues) {
       best = std::move(head);
     }
   }
-  const bool prose = clues.sentences && clues.extension != ".csv" && clues.extension != ".tsv" &&
-                     !best.HasNamedColumns();
-  return prose ? Head(text, kWholeLines, 1, clues).Frame() : best.Frame();
+  const bool prose = clues.sentences && clues.extension != ".csv" && clues.extension != ".tsv";
+  TableFrame frame =
+      prose && !best.HasNamedColumns() ? Head(text, kWholeLines, 1, clues).Frame() : best.Frame();
+  frame.may_be_prose = prose;
+  return frame;
 }
 
 size_t Extent(const CsvRow& row) {

@@ -36,6 +36,9 @@ struct TableFrame {
 
   // Whether the first row, which is taken for data, could also be the numbers of the columns.
   bool may_be_numbered = false;
+
+  // Whether the header could also be the first of some sentences.
+  bool may_be_prose = false;
 };
 
 // A header is a row that has one of the names. In a table of numbers, a row of words is one too.

@@ -65,6 +65,8 @@ TEST(Table, NamesTheCauseInsteadOfGuessing) {
       {"b.0,b.2\n1,2\n", "no column is headed \"b.1\""},
       {"b.0,b.1,b.1\n1,2,3\n", "two columns stand for \"b.1\""},
       {"1,\"2\n", "never closed"},
+      {"b,t\n1,\"Great\n2,dull\n3,she said \"no\" twice\n4,fine\n", "line 2: it has a quote"},
+      {"t,b\n\"Hi\" she said,\"1\"\n", "line 2: it has a quote"},
       {"a,c\n", "no row"}};
   for (const auto& [text, cause] : files)
     EXPECT_THAT(Read(text), FailsWith(HasSubstr(cause))) << text;
@@ -130,6 +132,11 @@ TEST(Table, SaysWhatItTookAndLeftOut) {
               ElementsAre(HasSubstr(R"("b" takes 2 columns ("u", "v"))"), HasSubstr("lines 1, 4")));
   EXPECT_THAT(Notes("id,b,b\n7,1,2\nTotal,1,2\n", pair), ElementsAre(HasSubstr("\"Total\"")));
   EXPECT_THAT(Notes("0,1\n5,7\n", pair), ElementsAre(HasSubstr("line 1 is taken for data")));
+  EXPECT_THAT(Notes("0\n7\n8\n", {Numbers("b")}),
+              ElementsAre(HasSubstr("line 1 is taken for data")));
+  EXPECT_THAT(Notes("\n1\n2\n", {Numbers("b")}), ElementsAre(HasSubstr("empty: line 1")));
+  EXPECT_THAT(io::Table(io::InMemory("Text, he said\nwell, yes\n"), ".txt", {Text("text")}).notes(),
+              ElementsAre(HasSubstr("by the header on line 1")));
   EXPECT_THAT(Notes("review\ngood\n", {Text("s")}),
               ElementsAre(HasSubstr("line 1 is taken for data")));
 }
