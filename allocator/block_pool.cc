@@ -158,12 +158,14 @@ absl::Status BlockPool::MakeRoom(size_t size, size_t asked) {
   // Each round drops what only the last one's kept alive, such as the Plan of a loop's body. Other
   // callers refill the caches meanwhile, so the rounds have a bound.
   constexpr int kMaxRounds = 8;
-  int rounds = 0;
+  int rounds = size > limit_ ? 0 : kMaxRounds;
   // Other threads trim too, so what this one's Trim() finds says nothing about the room there is.
   for (Room room = Reserve(size); room != Room::kReserved; room = Reserve(size)) {
     if (room == Room::kCached) {
       Trim();
-    } else if (size > limit_ || ++rounds > kMaxRounds || !caches_.DropUnused()) {
+    } else if (rounds > 0) {
+      rounds = caches_.DropUnused() ? rounds - 1 : 0;
+    } else {
       return PastLimit("the memory limit of ", limit_, " bytes leaves no room for ", asked,
                        " more");
     }

@@ -1,6 +1,10 @@
 #include "allocator/caches.h"
 
+#include <chrono>
+#include <thread>
 #include <utility>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace runnel::internal {
 
@@ -17,10 +21,19 @@ Caches::Member::~Member() {
 }
 
 bool Caches::DropUnused() {
-  Dropped dropped;  // Destroyed once the lock is released, since it may own Members.
-  const std::lock_guard lock(mutex_);
-  for (const Shed& shed : members_) shed(dropped);
-  return !dropped.empty();
+  {
+    ++dropping_;
+    const absl::Cleanup done = [this] { --dropping_; };
+    Dropped dropped;  // Destroyed once the lock is released, since it may own Members.
+    const std::lock_guard lock(mutex_);
+    for (const Shed& shed : members_) shed(dropped);
+    if (!dropped.empty()) return true;
+  }
+  // With a bound, since a fork may have left that thread behind.
+  constexpr int kMaxNaps = 1000;
+  for (int naps = 0; naps < kMaxNaps && dropping_ > 0; ++naps)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  return false;
 }
 
 }  // namespace runnel::internal

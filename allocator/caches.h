@@ -1,6 +1,7 @@
 #ifndef RUNNEL_ALLOCATOR_CACHES_H_
 #define RUNNEL_ALLOCATOR_CACHES_H_
 
+#include <atomic>
 #include <functional>
 #include <list>
 #include <memory>
@@ -16,7 +17,8 @@ class Caches {
   using Dropped = std::vector<std::shared_ptr<const void>>;
 
   // Moves what no Run is using to the end of its argument. Any thread may call it from within any
-  // allocation, so it takes no lock under which one is made.
+  // allocation, so it takes no lock under which one is made. Nor does it wait long for any, whose
+  // holder a fork may have left behind.
   using Shed = std::function<void(Dropped&)>;
 
   // While it lives, `shed` is one of `caches`, unless that is null.
@@ -32,13 +34,15 @@ class Caches {
     std::list<Shed>::iterator entry_;
   };
 
-  // Returns whether anything was dropped. If so, more may be unused now.
+  // Returns whether anything was dropped. If so, more may be unused now. If not, it has given other
+  // threads time to free what they dropped.
   bool DropUnused();
 
-  // Held across a fork(), so that the child finds each cache whole.
+  // Held across a fork(), so that the child finds the list whole.
   std::mutex& mutex() { return mutex_; }
 
  private:
+  std::atomic<int> dropping_ = 0;  // Threads in DropUnused().
   std::mutex mutex_;
   std::list<Shed> members_;  // Guarded by mutex_.
 };

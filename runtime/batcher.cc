@@ -72,8 +72,9 @@ class BatchQueue {
     if (max_wait_.count() < 0) return Invalid("max_wait is negative");
     if (!rows_.possible())
       return Invalid("requests cannot be joined, since no feed has a first dimension of any size");
-    if (endpoint_->WritesVariables())
-      return Invalid("requests cannot be joined, since the call writes a variable");
+    ASSIGN_OR_RETURN(const bool writes, endpoint_->WritesState());
+    if (writes)
+      return Invalid("requests cannot be joined, since the call writes a variable or a table");
     return absl::OkStatus();
   }
 

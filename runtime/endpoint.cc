@@ -24,6 +24,16 @@ constexpr auto kSettlingTime = std::chrono::milliseconds(2);
 
 bool ReadsFile(const Node* node) { return node != nullptr && (node->op->flags & kReadsFile) != 0; }
 
+bool WritesResource(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const auto& node) {
+    if ((node->flags & kHasEffect) == 0) return false;
+    return node->bodies.empty()
+               ? std::ranges::count(node->inputs, DType::kResource, &Port::dtype) > 0
+               : std::ranges::any_of(node->bodies,
+                                     [](auto& body) { return WritesResource(*body); });
+  });
+}
+
 absl::Status Execute(const Plan& plan, std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
                      RunContext context) {
   ASSIGN_OR_RETURN(const Frame::Lease frame, Frame::Acquire(plan));
@@ -65,8 +75,8 @@ absl::StatusOr<std::shared_ptr<Endpoint>> Endpoint::Make(SessionState& session,
   endpoint->rewrite_ = std::move(rewrite);
   RETURN_IF_ERROR(endpoint->Resolve(spec));
   // A feed whose type the model does not tell has to wait for the first Run.
-  const std::vector<Selection::Feed>& feeds = endpoint->selection_.feeds;
-  if (std::ranges::count(feeds, DType::kInvalid, &Selection::Feed::dtype) == 0) {
+  if (endpoint->CheckTypesAreKnown().ok()) {
+    const std::vector<Selection::Feed>& feeds = endpoint->selection_.feeds;
     RETURN_IF_ERROR(endpoint->Current([&](int i) { return feeds[i].dtype; }).status());
   }
   return endpoint;
@@ -134,9 +144,18 @@ std::vector<PartialShape> Endpoint::FeedShapes() const {
   return shapes;
 }
 
-bool Endpoint::WritesVariables() {
-  const std::lock_guard lock(mutex_);
-  return compiled_ != nullptr && compiled_->variables.writes;
+absl::Status Endpoint::CheckTypesAreKnown() const {
+  const auto unknown =
+      std::ranges::find(selection_.feeds, DType::kInvalid, &Selection::Feed::dtype);
+  if (unknown == selection_.feeds.end()) return absl::OkStatus();
+  return Invalid("the model does not give the type of feed \"",
+                 feed_names_[unknown - selection_.feeds.begin()], "\"");
+}
+
+absl::StatusOr<bool> Endpoint::WritesState() {
+  RETURN_IF_ERROR(CheckTypesAreKnown());
+  ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return selection_.feeds[i].dtype; }));
+  return compiled->writes_state;
 }
 
 bool Endpoint::IsFresh(const Compiled& compiled) const {
@@ -206,6 +225,7 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     if (dtype(i) == DType::kString && std::ranges::any_of(graph.inputs[i]->readers, ReadsFile))
       compiled->paths.push_back(i);
   }
+  compiled->writes_state = WritesResource(graph);
   if (rewrite_) {
     RETURN_IF_ERROR(rewrite_(graph));
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
@@ -279,13 +299,13 @@ absl::Status Endpoint::WarmUp(std::span<const std::vector<int64_t>> shapes,
     return Invalid("the call has ", selection_.feeds.size(), " feeds but ", shapes.size(),
                    " shapes were given");
   }
+  RETURN_IF_ERROR(CheckTypesAreKnown());
   std::vector<TensorType> types;
   std::vector<Tensor> zeros;
   for (int i = 0; i < std::ssize(shapes); ++i) {
     const DType dtype = selection_.feeds[i].dtype;
-    if (dtype == DType::kInvalid || dtype == DType::kResource || dtype == DType::kVariant)
-      return Invalid("the model gives feed \"", feed_names_[i],
-                     "\" no type that a Tensor can have");
+    if (dtype == DType::kResource || dtype == DType::kVariant)
+      return Invalid("feed \"", feed_names_[i], "\" is a ", dtype, ", which a Tensor cannot be");
     RETURN_IF_ERROR(CheckShapeOfFeed(i, Shape(shapes[i])));
     ASSIGN_OR_RETURN(Value value,
                      Value::Zeros(dtype, Shape(shapes[i]), session_.environment().allocator));

@@ -44,8 +44,8 @@ class Endpoint {
   // What the model requires of each feed.
   std::vector<PartialShape> FeedShapes() const;
 
-  // As far as is known: before the first Run, only if the model gives the feeds' types.
-  bool WritesVariables();
+  // Whether a Run may change a variable or a table.
+  absl::StatusOr<bool> WritesState();
 
   // See Callable::Run().
   absl::Status Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
@@ -70,6 +70,7 @@ class Endpoint {
     std::vector<DType> dtypes;  // Of the feeds.
     std::vector<int> paths;     // The feeds that name files to read.
     VariableUse variables;
+    bool writes_state = false;
     mutable std::atomic<uint64_t> checked_at = 0;  // SessionState::writes() when last found fresh.
   };
 
@@ -81,6 +82,7 @@ class Endpoint {
   };
 
   absl::Status Resolve(const CallSpec& spec);
+  absl::Status CheckTypesAreKnown() const;
   absl::Status CheckFeeds(std::span<const Tensor> inputs) const;
   absl::Status CheckShapeOfFeed(int i, const Shape& shape) const;
   bool IsFresh(const Compiled& compiled) const;

@@ -43,7 +43,7 @@ struct BatcherStats {
 // keeps its Session's state alive. Thread-safe.
 class RUNNEL_API Batcher {
  public:
-  // Throws if no feed can have rows, or if the call writes a variable.
+  // Throws if no feed can have rows, or if the call writes a variable or a table.
   explicit Batcher(const Callable& callable, const BatcherOptions& options = {});
 
   // As Callable::Run(). If a batch fails, each of its requests runs again alone, so an error is

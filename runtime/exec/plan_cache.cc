@@ -1,6 +1,7 @@
 #include "runtime/exec/plan_cache.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "absl/container/flat_hash_set.h"
 
@@ -79,8 +80,13 @@ void PlanCache::Evict(Index::iterator indexed, Entries& evicted) {
 }
 
 void PlanCache::Shed(Caches::Dropped& dropped) {
+  constexpr int kMaxTries = 100;
   Entries evicted;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  for (int tries = 1; !lock.try_lock(); ++tries) {
+    if (tries == kMaxTries) return;
+    std::this_thread::yield();
+  }
   for (auto next = index_.begin(); next != index_.end();) {
     const auto indexed = next++;
     if (indexed->second->second.use_count() > 1) continue;

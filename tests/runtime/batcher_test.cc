@@ -194,11 +194,15 @@ TEST(Batcher, RefusesWhatItCannotJoin) {
   g.Node("y", "Neg", {g.Input("one", DType::kFloat32, Sizes{1, 4})});
   g.Node("v", "VarHandleOp", {}, {{"dtype", DType::kFloat32}, {"shape", Attribute::Shape({4})}});
   g.Node("add", "AssignAddVariableOp", {"v", g.Input("x")});
+  const auto table = g.Op("MutableHashTableV2", {},
+                          {{"key_dtype", DType::kInt64}, {"value_dtype", DType::kFloat32}});
+  g.Node("put", "LookupTableInsertV2", {table, Longs({1}), "x"});
   const auto making = [session = g.Load()](const CallSpec& spec, const BatcherOptions& options) {
     return Try([&] { const Batcher batcher(session.Prepare(spec), options); });
   };
   EXPECT_THAT(making({{"one"}, {"y"}}, {}), FailsWith(HasSubstr("first dimension")));
   EXPECT_THAT(making({{"x"}, {}, {"add"}}, {}), FailsWith(HasSubstr("writes a variable")));
+  EXPECT_THAT(making({{"x"}, {}, {"put"}}, {}), FailsWith(HasSubstr("or a table")));
   EXPECT_THAT(making({{"x"}, {"x"}}, {.max_rows = 0}), FailsWith(HasSubstr("max_rows")));
   EXPECT_THAT(making({{"x"}, {"x"}}, {.max_wait = -1s}), FailsWith(HasSubstr("max_wait")));
 }
