@@ -56,9 +56,10 @@ bool IsFullyKnown(const PartialShape& shape) {
 }
 
 bool Matches(const PartialShape& declared, const Shape& actual) {
-  return !declared || std::ranges::equal(*declared, actual, [](int64_t wanted, int64_t size) {
-    return wanted < 0 || wanted == size;
-  });
+  return !declared ||
+         std::ranges::equal(declared->dims(), actual.dims(), [](int64_t wanted, int64_t size) {
+           return wanted < 0 || wanted == size;
+         });
 }
 
 absl::Status CheckShape(DType dtype, const Shape& shape) {
