@@ -19,8 +19,9 @@ std::future<Outcome> Start(const Callable& call, const Tensor& x, const RunOptio
   std::future<Outcome> outcome = promise->get_future();
   call.RunAsync(
       {x},
-      [promise](std::vector<Tensor> outputs, const std::optional<Error>& error) {
-        promise->set_value({std::move(outputs), error});
+      // Copies of an Error share a count that ThreadSanitizer cannot see, so it is moved.
+      [promise](std::vector<Tensor> outputs, std::optional<Error> error) {
+        promise->set_value({std::move(outputs), std::move(error)});
       },
       options);
   return outcome;
