@@ -79,11 +79,12 @@ TEST(MemoryLimit, DropsIdlePlansBeforeItRefuses) {
 TEST(MemoryLimit, LetsAPlanThatFoundNoRoomBeMadeOnceThereIsSome) {
   const Runtime runtime({.threads = 1, .memory_limit = 8 * kMegabyte});
   const Callable wide = Wide(runtime, false).Prepare({{"x"}, {"y"}});
-  std::optional<Session> other = Recommender(20'000).Load({.runtime = runtime});
-  other->Run({}, {}, {"init"});
+  std::vector<Session> others;
+  for (int i = 0; i < 2; ++i)
+    others.emplace_back(Recommender(10'000).Load({.runtime = runtime})).Run({}, {}, {"init"});
   const auto warm_up = [&] { wide.WarmUp({{8, 1024}}); };
   EXPECT_THAT(Try(warm_up), FailsWith(ErrorCode::kResourceExhausted));
-  other.reset();
+  others.clear();
   EXPECT_THAT(Try(warm_up), Succeeds());
 }
 
