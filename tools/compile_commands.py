@@ -38,7 +38,7 @@ def main() -> None:
         ]
         source = words[words.index("-c") + 1]
         # Of a file that is compiled for each instruction set, the AVX2 copy stands for all.
-        if not source.startswith("bazel-out/") and (
+        if not source.startswith(("bazel-out/", output_base)) and (
             source not in commands or "-DRUNNEL_ISA=avx2" in words
         ):
             commands[source] = words
