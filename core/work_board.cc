@@ -124,8 +124,8 @@ bool WorkBoard::HelpOnce(Work::Kind lowest, bool as_worker) {
       if (as_worker) --free_workers_;
       work->Help();
       if (as_worker) ++free_workers_;
-      // Its owner may destroy `work` from here on.
-      if ((notice.counts -= kHelper) < kHelper) owners_.Ring(ToneOf(work), INT_MAX);
+      const uint64_t left = notice.counts -= kHelper;  // Its owner may destroy `work` from here on.
+      if (left < kHelper) owners_.Ring(ToneOf(work), INT_MAX);
       return true;
     }
   }
