@@ -178,7 +178,7 @@ class BatchQueue {
   // Returns once the batch has ended, or fails if this request is stopped first.
   absl::Status TakePart(Batch& batch, Request& request, Lock& lock) {
     while (batch.state < Batch::kDone) {
-      const absl::Status stopped = request.context.Check();
+      absl::Status stopped = request.context.Check();
       if (!stopped.ok() && batch.state != Batch::kJoining) {
         if (batch.state == Batch::kOpen) Leave(batch, request);
         return stopped;

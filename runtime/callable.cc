@@ -61,7 +61,6 @@ class AsyncRun {
 }  // namespace internal
 
 using internal::AtBoundary;
-using internal::ContextFor;
 using internal::Unwrap;
 
 Callable::Callable(std::shared_ptr<internal::Endpoint> endpoint) : endpoint_(std::move(endpoint)) {}
