@@ -73,7 +73,7 @@ TEST(RunAsync, LetsItsCallbackRunAgainOrThrow) {
   std::latch finished(kRequests);
   for (int i = 0; i < kRequests; ++i) {
     call.RunAsync({Ones({i, 64})}, [&, i](std::vector<Tensor> outputs, const auto& /*error*/) {
-      EXPECT_THAT(Outcome{outputs}, IsRightForBusy(i));
+      EXPECT_THAT(Outcome{std::move(outputs)}, IsRightForBusy(i));
       call.RunAsync({Ones({1, 64})}, [&](const auto&, const auto&) { finished.count_down(); });
       throw std::runtime_error("the host's own");
     });
