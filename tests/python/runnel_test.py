@@ -255,6 +255,7 @@ class Threads(unittest.TestCase):
     def test_ctrl_c_stops_a_run_and_no_later_one(self):
         source = """
 import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 try:
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     endless(True)
