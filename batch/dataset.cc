@@ -74,9 +74,16 @@ std::unique_ptr<Source> Open(const std::filesystem::path& path, const Request& r
                " is not .npy, JSON Lines or delimited text in UTF-8; if it is text, give its "
                "--encoding");
   }
-  const size_t first = head.find_first_not_of(absl::StrCat(" \t\r\n", io::kUtf8Mark));
-  const bool json = io::Extension(path) == ".jsonl" || (first != head.npos && head[first] == '{');
-  return (json ? OpenJsonLines : OpenTable)(std::move(file), request);
+  head.erase(0, head.find_first_not_of(absl::StrCat(" \t\r\n", io::kUtf8Mark)));
+  const std::string extension = io::Extension(path);
+  if (extension == ".jsonl" || head.starts_with('{'))
+    return OpenJsonLines(std::move(file), request);
+  if (io::IsJson(head, extension, request.inputs)) {
+    io::Refuse(file->name(),
+               " looks like one JSON value; save it as JSON Lines, with an object on each line, or "
+               "if it is plain text, as .txt");
+  }
+  return OpenTable(std::move(file), request);
 }
 
 }  // namespace

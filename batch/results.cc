@@ -6,6 +6,7 @@
 
 #include "tensor_io/csv.h"
 #include "tensor_io/elements.h"
+#include "tensor_io/files.h"
 #include "tensor_io/json.h"
 #include "tensor_io/npy.h"
 #include "tensor_io/refusal.h"
@@ -26,18 +27,25 @@ std::string Cells(const Tensor& tensor, char delimiter) {
 
 }  // namespace
 
-ResultFile::ResultFile(const std::filesystem::path& path, std::vector<Column> columns)
-    : columns_(std::move(columns)),
-      array_(path.extension() == ".npy"),
-      delimiter_(path.extension() == ".csv"   ? ','
-                 : path.extension() == ".tsv" ? '\t'
-                                              : '\0') {
-  if (array_ && columns_.size() != 1)
+bool ResultFile::IsArray(const std::filesystem::path& path) {
+  return io::Extension(path) == ".npy";
+}
+
+void ResultFile::Check(const std::filesystem::path& path, std::span<const Column> columns) {
+  if (IsArray(path) && columns.size() != 1)
     io::Refuse(path.string(), " can hold one output; fetch each as NAME=FILE");
-  if (path.extension() == ".json" || path.extension() == ".npz") {
+  if (io::Extension(path) == ".json" || io::Extension(path) == ".npz") {
     io::Refuse(path.string(),
                " cannot be written a sample at a time; use .npy, .csv, .tsv or .jsonl");
   }
+}
+
+ResultFile::ResultFile(const std::filesystem::path& path, std::vector<Column> columns)
+    : columns_(std::move(columns)),
+      array_(IsArray(path)),
+      delimiter_(io::Extension(path) == ".csv"   ? ','
+                 : io::Extension(path) == ".tsv" ? '\t'
+                                                 : '\0') {
   if (!path.empty()) file_.emplace(path, DataFile::kCreate);
   if (array_) file_->Write(0, ArrayHeader());
 }

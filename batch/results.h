@@ -21,7 +21,13 @@ class ResultFile {
     size_t output;
   };
 
-  // .npy, CSV or TSV by its extension, and else JSON Lines. With no path, standard output.
+  static bool IsArray(const std::filesystem::path& path);
+
+  // Throws if a file of this name cannot hold these columns.
+  static void Check(const std::filesystem::path& path, std::span<const Column> columns);
+
+  // .npy, CSV or TSV by its extension, and else JSON Lines. With no path, standard output. The
+  // arguments have passed Check().
   ResultFile(const std::filesystem::path& path, std::vector<Column> columns);
 
   void Append(std::span<const Sample> results);

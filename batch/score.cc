@@ -30,6 +30,15 @@ Window ReadWindow(const Dataset& data, int64_t first, int64_t count) {
   return window;
 }
 
+// Under a budget, as many as fit if all are like the first.
+int64_t SamplesInABatch(const Task& task) {
+  const Window first = ReadWindow(task.data, 0, task.loader.cost_budget > 0 ? 1 : 0);
+  if (first.samples.empty()) return task.loader.batch_size;
+  const double fit = task.loader.cost_budget / std::max(CostOf(first.samples[0]), 1.0);
+  return std::max(task.loader.batch_size,
+                  static_cast<int64_t>(std::min(fit, static_cast<double>(task.data.size()))));
+}
+
 class Scorer {
  public:
   Scorer(const Task& task, const std::vector<std::string>& fetches)
@@ -117,7 +126,7 @@ void Score(const Task& task, const std::vector<std::string>& fetches,
   if (fetches.empty()) io::Refuse("there is nothing to fetch");
   const Scorer scorer(task, fetches);
   const int64_t window_size =
-      task.loader.batch_size * (task.data.ragged() ? kBatchesPerRaggedWindow : 1);
+      SamplesInABatch(task) * (task.data.ragged() ? kBatchesPerRaggedWindow : 1);
   const int64_t round_size = window_size * task.peers.size();
   const int64_t rounds = (task.data.size() + round_size - 1) / round_size;
   const auto first = [&](int64_t round) {

@@ -2,9 +2,9 @@
 
 #include "batch/dataset.h"
 #include "batch/source.h"
+#include "tensor_io/files.h"
 #include "tensor_io/refusal.h"
 #include "tensor_io/table.h"
-#include "tensor_io/tensor_file.h"
 
 namespace runnel::batch {
 namespace {

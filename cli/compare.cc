@@ -168,9 +168,9 @@ std::string Table(const std::vector<Contender>& contenders, const std::vector<st
       const std::optional<double> error = contender.deviations[i].relative_error();
       const std::optional<double> share = contender.deviations[i].agreement();
       // Rounded down, so that 100% means all.
-      table +=
-          line(std::exchange(figures, ""), error ? absl::StrFormat("%.2g", *error) : "-",
-               share ? absl::StrFormat("%.2f%%", std::floor(1e4 * *share) / 100) : "-", names[i]);
+      table += line(std::exchange(figures, ""), error ? absl::StrFormat("%.2g", *error) : "-",
+                    share ? absl::StrFormat("%.2f%%", std::floor(1e4 * *share + 1e-9) / 100) : "-",
+                    names[i]);
     }
   }
   return table;

@@ -72,18 +72,15 @@ void StopOnSignals() {
 }  // namespace
 
 void Score(const Flags& flags, batch::Peers& peers) {
-  const bool prints =
-      flags.fetches.empty() || !std::ranges::all_of(flags.fetches, [](const std::string& word) {
-        return word.find_first_of("=.") != word.npos;
-      });
+  const auto is_printed = [](const std::string& word) { return ParseFetch(word).file.empty(); };
+  const bool prints = flags.fetches.empty() || std::ranges::any_of(flags.fetches, is_printed);
   ProgressBar bar(peers.rank() == 0 && (!prints || isatty(STDOUT_FILENO) == 0));
   batch::Task task = LoadTask(flags, peers, bar);
   const ResultLayout layout(flags, task.session);
   const std::vector<std::string>& fetches = layout.fetches();
   AddData(flags, task, fetches, {}, layout.keep());
-  task.session.Prepare(task.Spec(fetches));  // Any mistake shows before a file is emptied.
-
-  std::list<batch::ResultFile> files;
+  // Any mistake shows before a file is emptied.
+  task.session.Prepare(task.Spec(fetches));
   for (const auto& [file, list] : layout.files()) {
     for (const std::string& word : flags.data) {
       if (std::error_code ignored;
@@ -91,6 +88,10 @@ void Score(const Flags& flags, batch::Peers& peers) {
         io::Refuse(file, " holds the data; write the results elsewhere");
       }
     }
+  }
+
+  std::list<batch::ResultFile> files;
+  for (const auto& [file, list] : layout.files()) {
     if (peers.rank() == 0) files.emplace_back(file, list);
   }
   int64_t written = 0;

@@ -59,10 +59,7 @@ Inputs Unfed(const Flags& flags, const Session& session, const Session::Feeds& f
     all = all || name.empty();
     if (!name.empty()) fetches.push_back(name);
   };
-  for (const std::string& word : flags.fetches) {
-    const size_t equals = word.find('=');
-    add(equals == std::string::npos && io::HasTensorExtension(word) ? "" : word.substr(0, equals));
-  }
+  for (const std::string& word : flags.fetches) add(ParseFetch(word).name);
   for (const std::string& word : flags.expectations) add(NameAndValue(word).first);
   for (size_t i = 0; all && i < signature.outputs.size(); ++i)
     fetches.push_back(signature.outputs[i].name);
@@ -108,6 +105,12 @@ std::pair<std::string, std::string> NameAndValue(const std::string& word) {
     return {"", word};
   }
   return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+Fetch ParseFetch(const std::string& word) {
+  if (const size_t equals = word.find('='); equals != std::string::npos)
+    return {word.substr(0, equals), word.substr(equals + 1)};
+  return io::HasTensorExtension(word) ? Fetch{.file = word} : Fetch{.name = word};
 }
 
 Session::Feeds ReadFeeds(const Flags& flags, const Session& session) {

@@ -17,6 +17,13 @@ namespace runnel::cli {
 // "NAME=VALUE", or else just a value, which may be a file with "=" in its name.
 std::pair<std::string, std::string> NameAndValue(const std::string& word);
 
+// A word of --fetch: "NAME=FILE", a file for the signature's outputs, or a name to print.
+struct Fetch {
+  std::string name;
+  std::string file;
+};
+Fetch ParseFetch(const std::string& word);
+
 // The name of the only one of `tensors`, which are of this `kind`, for a `word` that has none.
 std::string OnlyName(const std::vector<TensorInfo>& tensors, std::string_view kind,
                      std::string_view word);

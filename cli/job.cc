@@ -10,9 +10,9 @@
 #include "absl/strings/str_join.h"
 #include "cli/inputs.h"
 #include "tensor_io/difference.h"
-#include "tensor_io/elements.h"
 #include "tensor_io/files.h"
 #include "tensor_io/refusal.h"
+#include "tensor_io/summary.h"
 #include "tensor_io/tensor_file.h"
 
 namespace runnel::cli {
@@ -59,17 +59,14 @@ Job::Job(const Flags& flags, Session session)
 }
 
 void Job::AddFetch(const std::string& word) {
-  if (const size_t equals = word.find('='); equals != std::string::npos) {
-    outputs_.push_back({word.substr(0, equals), word.substr(equals + 1)});
-  } else if (io::HasTensorExtension(word)) {
-    outputs_.push_back({OnlyName(session_.signature().outputs, "output", word), word});
-  } else {
-    outputs_.push_back({word});
+  const Fetch fetch = ParseFetch(word);
+  for (const Output& output : outputs_) {
+    if (io::SamePlace(output.file, fetch.file))
+      io::Refuse("two fetches would be written to ", fetch.file);
   }
-  const std::string& file = outputs_.back().file;
-  if (!file.empty() && std::ranges::count(outputs_, file, &Output::file) > 1) {
-    io::Refuse("two fetches would be written to ", file);
-  }
+  outputs_.push_back(
+      {fetch.name.empty() ? OnlyName(session_.signature().outputs, "output", word) : fetch.name,
+       fetch.file});
 }
 
 void Job::AddExpectation(const std::string& word) {

@@ -17,6 +17,7 @@ runnel_library(
         "elements.cc",
         "files.cc",
         "npy.cc",
+        "summary.cc",
         "unicode.cc",
     ],
     hdrs = [
@@ -25,6 +26,7 @@ runnel_library(
         "files.h",
         "npy.h",
         "refusal.h",
+        "summary.h",
         "unicode.h",
     ],
     precompiled = "core",

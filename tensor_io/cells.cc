@@ -51,7 +51,7 @@ std::string Quoted(std::string_view cell) {
 
 void StoreCell(const std::string& cell, Tensor& tensor, size_t i) {
   if (tensor.dtype() == DType::kString) {
-    if (!IsUtf8(cell)) Refuse("the text is not UTF-8; save it as UTF-8, or give its --encoding");
+    ExpectUtf8(cell);
     tensor.mutable_values<std::string>()[i] = cell;
   } else if (const std::optional<Number> number = NumberIn(cell)) {
     SetNumber(tensor, i, *number);

@@ -42,10 +42,6 @@ std::string ShapeText(std::span<const int64_t> shape);  // "[?,3]".
 std::string TypeText(const Tensor& tensor);             // "float32[2,3]".
 std::string IndexText(const Tensor& tensor, size_t i);  // Where element `i` is: "[1,0]".
 
-// The type, and the elements in nested brackets. Only the edges of a large tensor are shown, with
-// its range and mean.
-std::string Summary(const Tensor& tensor);
-
 }  // namespace runnel::io
 
 #endif  // RUNNEL_TENSOR_IO_ELEMENTS_H_

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "tensor_io/refusal.h"
 
 namespace runnel::io {
@@ -30,6 +31,19 @@ bool Write(const fs::path& path, const char* mode, const std::string& bytes) {
 
 std::string DisplayName(const fs::path& path) {
   return path == kStandardInput ? "standard input" : path.string();
+}
+
+std::string Extension(const std::filesystem::path& path) {
+  return absl::AsciiStrToLower(path.extension().string());
+}
+
+bool SamePlace(const std::filesystem::path& a, const std::filesystem::path& b) {
+  const auto place = [](const std::filesystem::path& path) {
+    std::error_code error;
+    const auto found = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+    return error ? path : found;
+  };
+  return !a.empty() && !b.empty() && place(a) == place(b);
 }
 
 std::string ReadFile(const fs::path& path) {

@@ -16,6 +16,12 @@ inline constexpr std::string_view kStandardInput = "-";
 // What messages call `path`.
 std::string DisplayName(const std::filesystem::path& path);
 
+// In lower case, with its dot.
+std::string Extension(const std::filesystem::path& path);
+
+// Whether they lead to one place, where there need be no file yet. An empty path leads nowhere.
+bool SamePlace(const std::filesystem::path& a, const std::filesystem::path& b);
+
 // Also reads pipes. The error does not name the path.
 std::string ReadFile(const std::filesystem::path& path);
 

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/substitute.h"
 #include "tensor_io/elements.h"
+#include "tensor_io/files.h"
 #include "tensor_io/refusal.h"
 
 namespace runnel::io {
@@ -69,7 +69,7 @@ bool IsImage(std::string_view bytes) {
 
 bool HasImageExtension(const std::filesystem::path& path) {
   constexpr std::string_view kExtensions[] = {".jpg", ".jpeg", ".png", ".gif", ".bmp"};
-  return std::ranges::count(kExtensions, absl::AsciiStrToLower(path.extension().string())) > 0;
+  return std::ranges::count(kExtensions, Extension(path)) > 0;
 }
 
 ImageReader::ImageReader(TensorInfo sample, const ReadOptions& options)

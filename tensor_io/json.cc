@@ -168,6 +168,8 @@ std::vector<Tensor> JsonMembersAsText(std::string_view text, std::span<const std
     const Json& member = Member(root, name);
     if (member.is_structured())
       Refuse("\"", name, "\" is an ", member.type_name(), ", not one value");
+    if (member.is_number_float() && std::abs(member.get<double>()) >= 0x1p53)
+      Refuse("\"", name, "\" is a number too long to keep exactly; put it in quotes");
     tensors.push_back(
         Tensor::Scalar(member.is_string() ? member.get<std::string>() : member.dump()));
   }

@@ -16,6 +16,8 @@ namespace {
 
 bool IsText(const TensorInfo& input) { return input.dtype == DType::kString; }
 
+bool HasLineEnd(const std::string& cell) { return cell.find_first_of("\r\n") != std::string::npos; }
+
 // How many values `input` takes for each entry of its first dimension, if its shape says.
 std::optional<double> RowSize(const TensorInfo& input) {
   if (!input.shape) return std::nullopt;
@@ -178,8 +180,10 @@ void Table::IndexRows() {
     if (row->offset < frame_.data_offset || frame_.top == 0) continue;
     const bool empty = Extent(*row) == 0 && !(one_column && row->quoted);
     if (empty && !one_column) {
-      if (filled > 0) gap.Add(row->line);
+      if (filled > 0 || !frame_.headings.empty()) gap.Add(row->line);
     } else if (!numeric.empty() && LooksLikeComment(*row) && (starts_with_number || !Fits(*row))) {
+      if (std::ranges::any_of(row->cells, HasLineEnd))
+        Refuse("line ", row->line, ": a quote in this comment takes in the lines below; remove it");
       skipped.Take(gap);
       skipped.Add(row->line);
     } else {

@@ -33,6 +33,13 @@ bool Counts(const CsvRow& row) {
   return true;
 }
 
+// NumPy writes a header as "# x y", where the mark is no column.
+void JoinCommentMark(CsvRow& row) {
+  if (row.cells.size() < 2 || row.cells[0] != "#") return;
+  row.cells.erase(row.cells.begin());
+  row.cells[0].insert(0, "# ");
+}
+
 // The first rows of a text that are not empty, under one delimiter, and what they suggest.
 class Head {
  public:
@@ -52,6 +59,7 @@ class Head {
       if (row->line < first) continue;
       const bool empty = Extent(*row) == 0 && !(row->quoted && row->cells.size() == 1);
       if (!empty) rows_.push_back({*row, reader.offset(), after_gap});
+      if (!empty && delimiter == kWhitespace) JoinCommentMark(rows_.back());
       count += empty || IsComment(rows_.size() - 1) ? 0 : 1;
       after_gap = empty;
     }

@@ -94,22 +94,23 @@ std::vector<Tensor> Decode(const std::string& bytes, const std::string& extensio
         "the file is not .npy, .npz, JSON, an image or delimited text in UTF-8; give its "
         "--encoding, or to feed its bytes as one string, put @ before its name");
   }
-  // A line of text may well start with a bracket.
-  const bool table = extension == ".csv" || extension == ".tsv" ||
-                     (extension == ".txt" && typed[0].dtype == DType::kString);
-  const bool json = extension == ".json" || (LooksLikeJson(text) && !table);
-  return json ? DecodeJson(text, typed) : DecodeCsv(text, extension, typed, options);
+  return IsJson(text, extension, typed) ? DecodeJson(text, typed)
+                                        : DecodeCsv(text, extension, typed, options);
 }
 
 }  // namespace
 
-std::string Extension(const fs::path& path) {
-  return absl::AsciiStrToLower(path.extension().string());
+bool HasTensorExtension(const fs::path& path) {
+  constexpr std::string_view kExtensions[] = {".npy", ".npz",  ".csv",  ".tsv",
+                                              ".txt", ".json", ".jsonl"};
+  return std::ranges::count(kExtensions, Extension(path)) > 0;
 }
 
-bool HasTensorExtension(const fs::path& path) {
-  constexpr std::string_view kExtensions[] = {".npy", ".npz", ".csv", ".tsv", ".txt", ".json"};
-  return std::ranges::count(kExtensions, Extension(path)) > 0;
+bool IsJson(std::string_view head, std::string_view extension, const Inputs& inputs) {
+  // A line of text may well start with a bracket.
+  const bool table = extension == ".csv" || extension == ".tsv" ||
+                     (extension == ".txt" && inputs[0].dtype == DType::kString);
+  return extension == ".json" || (LooksLikeJson(head) && !table);
 }
 
 void RefuseWrapped(std::string_view head) {
@@ -152,7 +153,7 @@ std::string EncodeTensor(const fs::path& path, const Tensor& tensor) {
   if (extension == ".csv" || extension == ".txt") return EncodeCsv(tensor, ',');
   if (extension == ".tsv") return EncodeCsv(tensor, '\t');
   if (extension == ".json") return EncodeJson(tensor);
-  if (extension == ".npz")
+  if (extension == ".npz" || extension == ".jsonl")
     Refuse("cannot write ", path.string(), "; use .npy, .csv, .tsv or .json");
   return EncodeNpy(tensor);
 }

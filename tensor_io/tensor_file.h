@@ -14,11 +14,12 @@
 
 namespace runnel::io {
 
-// In lower case, with its dot.
-std::string Extension(const std::filesystem::path& path);
-
 // Whether `path` ends as the name of a tensor's file does.
 bool HasTensorExtension(const std::filesystem::path& path);
+
+// Whether a text that starts with `head` is JSON, and not a table.
+bool IsJson(std::string_view head, std::string_view extension,
+            const std::vector<TensorInfo>& inputs);
 
 // Throws if a file that starts with `head` is packed or a stand-in, and says what to do.
 void RefuseWrapped(std::string_view head);

@@ -61,7 +61,7 @@ std::vector<std::string> ReadLabels(const std::filesystem::path& path,
                                     const std::string& encoding) {
   return Within(path.string(), [&] {
     const std::string text = DecodeText(ReadFile(path), encoding);
-    if (!IsUtf8(text)) Refuse("the text is not UTF-8; save it as UTF-8, or give its --encoding");
+    ExpectUtf8(text);
     const ReadAt read = InMemory(text);
     RowReader reader(read, kWholeLines);
     std::vector<std::string> labels;

@@ -20,4 +20,8 @@ bool IsUtf8(std::string_view text) {
   return true;
 }
 
+void ExpectUtf8(std::string_view text) {
+  if (!IsUtf8(text)) Refuse("the text is not UTF-8; save it as UTF-8, or give its --encoding");
+}
+
 }  // namespace runnel::io

@@ -13,6 +13,9 @@ void AppendCharacter(char32_t code_point, std::string& text);
 
 bool IsUtf8(std::string_view text);
 
+// Throws unless it is, and says what to do.
+void ExpectUtf8(std::string_view text);
+
 }  // namespace runnel::io
 
 #endif  // RUNNEL_TENSOR_IO_UNICODE_H_

@@ -99,6 +99,39 @@ TEST(Score, DoesNotWriteOverItsData) {
   EXPECT_EQ(Contents(ScratchPath("in.csv")), "1,2\n");
 }
 
+TEST(Score, EmptiesNoFileBeforeItRefusesAnother) {
+  const std::string score =
+      "score" + Lookup() + Data("in.csv", "1,2\n") + "--fetch" + Path("a.csv");
+  for (const char* other : {"in.csv", "z.json"}) {
+    ScratchFile("a.csv", "earlier");
+    Runnel(score + "--fetch" + Path(other), 1);
+    EXPECT_EQ(Contents(ScratchPath("a.csv")), "earlier");
+  }
+}
+
+TEST(Score, KnowsAFileHoweverItIsSpelt) {
+  Runnel("score" + Lookup() + Data("in.csv", "2\n") + "--fetch y=" +
+         ScratchPath("OUT.CSV").string() + " --fetch ids=" + ScratchPath("./OUT.CSV").string());
+  EXPECT_EQ(Contents(ScratchPath("OUT.CSV")), "\"y\",\"ids\"\n4,2\n");
+}
+
+TEST(Score, DoesNotTakeAJsonArrayForASentence) {
+  Graph g;
+  g.Node("y", "Identity", {g.Input("x", DType::kString, Sizes{-1})});
+  EXPECT_THAT(Runnel("score" + Saved(g) + Data("in.json", R"(["good", "bad"])"), 1),
+              HasSubstr("JSON Lines"));
+}
+
+TEST(Score, FillsABudgetThatIsLargerThanABatch) {
+  Graph g;
+  const auto x = g.Input("x", DType::kInt32, Sizes{-1});
+  g.Node("y", "Fill", {g.Op("Shape", {x}), g.Op("Size", {x})});
+  std::string ones;
+  for (int i = 0; i < 100; ++i) ones += "1\n";
+  EXPECT_THAT(Runnel("score" + Saved(g) + Data("in.csv", ones) + "--budget 50"),
+              StartsWith(R"({"y":50})"));
+}
+
 // Fits y = w * x + table[id] by mean squares: w with Momentum, and the table with `sparse_update`.
 std::string Regression(const std::string& sparse_update = "SparseApplyAdagrad") {
   Graph g;

@@ -131,6 +131,9 @@ TEST(Results, CarryKeptColumnsAndLabelsAsText) {
             "\"007\",\"cat, tabby\",\"bird\",3,2\n\"'@x\",\"cat, tabby\",\"bird\",1,1\n");
   EXPECT_EQ(Runnel(score + File("t.jsonl", R"({"id": 12, "x": [0, 5, 1]})")),
             "{\"id\":\"12\",\"y.class\":[\"=dog\"],\"y.score\":[5]}\n");
+  EXPECT_THAT(
+      Runnel(score + File("t.jsonl", R"({"id": 123456789012345678901, "x": [0, 5, 1]})"), 1),
+      HasSubstr("put it in quotes"));
   EXPECT_THAT(Runnel(score + table + "--fetch " + ScratchPath("y.npy").string(), 1),
               HasSubstr("--keep"));
   EXPECT_THAT(Runnel(score + File("t.csv", "u,v,w\n1,2,3\n"), 1),

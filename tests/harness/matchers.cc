@@ -2,7 +2,7 @@
 
 #include "runnel/testing.h"
 #include "tensor_io/difference.h"
-#include "tensor_io/elements.h"
+#include "tensor_io/summary.h"
 
 namespace runnel::testing {
 namespace {

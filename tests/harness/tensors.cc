@@ -5,6 +5,7 @@
 #include "tensor_io/files.h"
 #include "tensor_io/npy.h"
 #include "tensor_io/refusal.h"
+#include "tensor_io/summary.h"
 
 namespace runnel {
 

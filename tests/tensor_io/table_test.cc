@@ -42,9 +42,20 @@ TEST(Table, IsTheSameHoweverItWasSaved) {
         "sep=|\n1.5|−2|\n+4|\"0.25\"|\n"s, "\"1,5\",-2\n4,\"0,25\"\n"s,
         "Na,Mg\n1.5, -2\n4, 0.25\n"s, ",x,y\n0,1.5,-2\n1,4,0.25\n"s, ",0,1\n0,1.5,-2\n1,4,0.25\n"s,
         "id, B.1 ,B.0\n#7,-2,1.5\n#8,0.25,4\n"s, "b,b.1\n1.5,-2\n4,0.25\n"s,
-        "# b.1,b.0\n-2,1.5\n0.25,4\n"s}) {
+        "# b.1,b.0\n-2,1.5\n0.25,4\n"s, "# b.1 b.0\n-2 1.5\n0.25 4\n"s}) {
     EXPECT_THAT(Read(text), Is(Floats({2, 2}, {1.5, -2, 4, 0.25}))) << text;
   }
+}
+
+TEST(Table, NotesAnEmptyRowUnderTheHeader) {
+  EXPECT_THAT(Notes("x,y\n,\n1,2\n", {Numbers("x", {-1}), Numbers("y", {-1})}),
+              ElementsAre(HasSubstr("empty: line 2")));
+}
+
+TEST(Table, DoesNotRoundALargeInteger) {
+  const Inputs ids = {{.name = "id", .dtype = DType::kInt64, .shape = Sizes{-1}}};
+  EXPECT_THAT(Read("9007199254740993.0\n", ids), Is(Longs({9007199254740993})));
+  EXPECT_THAT(Read("-9223372036854775809\n", ids), FailsWith(HasSubstr("does not fit int64")));
 }
 
 TEST(Table, NamesTheCauseInsteadOfGuessing) {
@@ -67,6 +78,7 @@ TEST(Table, NamesTheCauseInsteadOfGuessing) {
       {"1,\"2\n", "never closed"},
       {"b,t\n1,\"Great\n2,dull\n3,she said \"no\" twice\n4,fine\n", "line 2: it has a quote"},
       {"t,b\n\"Hi\" she said,\"1\"\n", "line 2: it has a quote"},
+      {"b.0,b.1\n1,2\n# see,\"draft\n3,4\n", "line 3: a quote in this comment"},
       {"a,c\n", "no row"}};
   for (const auto& [text, cause] : files)
     EXPECT_THAT(Read(text), FailsWith(HasSubstr(cause))) << text;
