@@ -13,5 +13,6 @@ runnel_library(
     deps = [
         "//core",
         "//core:threads",
+        "//include:runtime",
     ],
 )

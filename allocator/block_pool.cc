@@ -269,7 +269,7 @@ void BlockPool::Close() {
   Trim();
 }
 
-BlockPool::Stats BlockPool::stats() {
+MemoryStats BlockPool::stats() {
   const std::lock_guard lock(mutex_);
   FileAllSpares();
   return stats_;

@@ -12,6 +12,7 @@
 #include "core/allocator.h"
 #include "core/shelf.h"
 #include "core/thread_pool.h"
+#include "runnel/runtime.h"
 
 namespace runnel::internal {
 
@@ -21,13 +22,6 @@ namespace runnel::internal {
 // freed back with no lock. Thread-safe.
 class BlockPool final : public Allocator {
  public:
-  struct Stats {
-    size_t in_use = 0;
-    size_t cached = 0;
-    size_t peak = 0;
-    size_t returned = 0;
-  };
-
   // in_use + cached never exceeds `limit`, unless that is 0. At the limit, the pool is trimmed and
   // caches() drop what they can, before anything is refused.
   explicit BlockPool(size_t limit = 0) : limit_(limit) {}
@@ -54,7 +48,7 @@ class BlockPool final : public Allocator {
   // Drops the alarm and the cache for good. Blocks freed from now on go straight back to the OS.
   void Close();
 
-  Stats stats();
+  MemoryStats stats();
 
   // Held across a fork(), so that the child finds the pool whole.
   std::mutex& mutex() { return mutex_; }
@@ -99,7 +93,7 @@ class BlockPool final : public Allocator {
 
   alignas(kCacheLine) std::mutex mutex_;  // Guards the rest.
   std::array<FreeList, kClasses> lists_;
-  Stats stats_;
+  MemoryStats stats_;
   std::function<void()> alarm_;
   bool closed_ = false;
 };

@@ -11,14 +11,15 @@ constexpr auto kGrace = std::chrono::milliseconds(250);
 
 }  // namespace
 
-Reclaimer::Reclaimer(BlockPool& blocks, ThreadPool& threads, Mode mode, Clock::duration idle_time)
+Reclaimer::Reclaimer(BlockPool& blocks, ThreadPool& threads, Reclaim mode,
+                     Clock::duration idle_time)
     : Work(kMaintenance),
       blocks_(blocks),
       threads_(threads),
-      mode_(mode == Mode::kBackground && !threads.has_workers() ? Mode::kInline : mode),
+      mode_(mode == Reclaim::kBackground && !threads.has_workers() ? Reclaim::kInline : mode),
       idle_time_(idle_time),
       fork_watch_([this] { BeforeFork(); }, [this](bool in_child) { AfterFork(in_child); }) {
-  if (mode_ == Mode::kBackground) Arm();
+  if (mode_ == Reclaim::kBackground) Arm();
 }
 
 Reclaimer::~Reclaimer() {
@@ -37,8 +38,8 @@ void Reclaimer::Help() noexcept {
 
 void Reclaimer::AfterRun() {
   const Clock::time_point oldest = blocks_.oldest();
-  if (mode_ == Mode::kOff || oldest == Clock::time_point::max()) return;
-  const Clock::duration patience = mode_ == Mode::kBackground ? idle_time_ + kGrace : idle_time_;
+  if (mode_ == Reclaim::kOff || oldest == Clock::time_point::max()) return;
+  const Clock::duration patience = mode_ == Reclaim::kBackground ? idle_time_ + kGrace : idle_time_;
   if (Clock::now() - oldest >= patience) TrimSlice();
 }
 
@@ -66,7 +67,7 @@ void Reclaimer::AfterFork(bool in_child) {
   if (!in_child) return;
   threads_.AfterFork();
   ForgetHelpers();
-  if (mode_ == Mode::kBackground) Arm();
+  if (mode_ == Reclaim::kBackground) Arm();
 }
 
 void Reclaimer::Observe(std::weak_ptr<Observer> observer) {

@@ -18,10 +18,8 @@ namespace runnel::internal {
 // workers do between Runs, so this is also what carries both pools across a fork(). Thread-safe.
 class Reclaimer final : private Work {
  public:
-  enum class Mode { kBackground, kInline, kOff };
-
   // Without workers in `threads`, kBackground means kInline.
-  Reclaimer(BlockPool& blocks, ThreadPool& threads, Mode mode, Clock::duration idle_time);
+  Reclaimer(BlockPool& blocks, ThreadPool& threads, Reclaim mode, Clock::duration idle_time);
 
   // Closes the BlockPool.
   ~Reclaimer();
@@ -41,7 +39,7 @@ class Reclaimer final : private Work {
 
   BlockPool& blocks_;
   ThreadPool& threads_;
-  const Mode mode_;
+  const Reclaim mode_;
   const Clock::duration idle_time_;
   std::mutex mutex_;                  // Held through a slice.
   std::mutex observer_mutex_;         // Apart from `mutex_`, so that no Run waits for a slice.

@@ -102,7 +102,7 @@ runnel_library(
     linkopts = ["-pthread"],
     precompiled = "core",
     deps = [
-        "//include:host_pool",
+        "//include:runtime",
         "@runnel_deps//:absl",
     ],
 )

@@ -38,9 +38,15 @@ runnel_library(
 )
 
 runnel_library(
-    name = "host_pool",
-    hdrs = ["runnel/host_pool.h"],
-    visibility = ["//core:__pkg__"],
+    name = "runtime",
+    hdrs = [
+        "runnel/host_pool.h",
+        "runnel/runtime.h",
+    ],
+    visibility = [
+        "//allocator:__pkg__",
+        "//core:__pkg__",
+    ],
     deps = [":types"],
 )
 

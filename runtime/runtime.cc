@@ -25,18 +25,12 @@ absl::Status Check(const RuntimeOptions& options) {
   return options.idle_time.count() < 0 ? Invalid("idle_time is negative") : absl::OkStatus();
 }
 
-Reclaimer::Mode ModeOf(Reclaim reclaim) {
-  if (reclaim == Reclaim::kOff) return Reclaimer::Mode::kOff;
-  return reclaim == Reclaim::kInline ? Reclaimer::Mode::kInline : Reclaimer::Mode::kBackground;
-}
-
 }  // namespace
 
 RuntimeState::RuntimeState(const RuntimeOptions& options)
     : blocks(std::make_shared<BlockPool>(options.memory_limit)),
       pool({options.threads > 0 ? options.threads : UsableCpus(), options.cpus, options.pool}),
-      reclaimer(*blocks, pool, ModeOf(options.reclaim), std::min(options.idle_time, kMaxIdleTime)) {
-}
+      reclaimer(*blocks, pool, options.reclaim, std::min(options.idle_time, kMaxIdleTime)) {}
 
 }  // namespace internal
 
@@ -47,10 +41,7 @@ Runtime::Runtime(const RuntimeOptions& options) {
 
 int Runtime::threads() const { return state_->pool.threads(); }
 
-MemoryStats Runtime::memory() const {
-  const auto [in_use, cached, peak, returned] = state_->blocks->stats();
-  return {in_use, cached, peak, returned};
-}
+MemoryStats Runtime::memory() const { return state_->blocks->stats(); }
 
 void Runtime::Trim() const { state_->blocks->Trim(); }
 

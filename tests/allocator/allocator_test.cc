@@ -126,7 +126,7 @@ TEST(Reclaimer, TrimsOnAWorkerWithNoFurtherCall) {
   BlockPool blocks;
   ThreadPool threads({.threads = 2});
   const auto noter = std::make_shared<ThreadNoter>();
-  Reclaimer reclaimer(blocks, threads, Reclaimer::Mode::kBackground, 5ms);
+  Reclaimer reclaimer(blocks, threads, Reclaim::kBackground, 5ms);
   reclaimer.Observe(noter);
   Touch(blocks, kMegabyte);
   EXPECT_NE(noter->thread.get_future().get(), std::this_thread::get_id());
@@ -136,7 +136,7 @@ TEST(Reclaimer, TrimsOnAWorkerWithNoFurtherCall) {
 TEST(Reclaimer, TrimsAfterARunIfThereIsNoWorker) {
   BlockPool blocks;
   ThreadPool threads({.threads = 1});
-  Reclaimer reclaimer(blocks, threads, Reclaimer::Mode::kBackground, 0ms);
+  Reclaimer reclaimer(blocks, threads, Reclaim::kBackground, 0ms);
   Touch(blocks, kMegabyte);
   EXPECT_EQ(blocks.stats().cached, kMegabyte);
   reclaimer.AfterRun();
@@ -146,7 +146,7 @@ TEST(Reclaimer, TrimsAfterARunIfThereIsNoWorker) {
 TEST(Reclaimer, KeepsEverythingWhenOff) {
   BlockPool blocks;
   ThreadPool threads({.threads = 2});
-  Reclaimer reclaimer(blocks, threads, Reclaimer::Mode::kOff, 0ms);
+  Reclaimer reclaimer(blocks, threads, Reclaim::kOff, 0ms);
   Touch(blocks, kMegabyte);
   reclaimer.AfterRun();
   EXPECT_EQ(blocks.stats().cached, kMegabyte);
@@ -157,8 +157,7 @@ TEST(Reclaimer, CanBeDestroyedWhileItsJobIsQueuedOrRunning) {
   for (int i = 0; i < 100; ++i) {
     BlockPool blocks;
     {
-      const Reclaimer reclaimer(blocks, threads, Reclaimer::Mode::kBackground,
-                                i % 2 == 0 ? 0s : 3600s);
+      const Reclaimer reclaimer(blocks, threads, Reclaim::kBackground, i % 2 == 0 ? 0s : 3600s);
       Touch(blocks, 50'000);
       std::this_thread::sleep_for(i * 5us);
     }
@@ -169,7 +168,7 @@ TEST(Reclaimer, CanBeDestroyedWhileItsJobIsQueuedOrRunning) {
 TEST(Reclaimer, RunsBesideMoreCallersThanWorkers) {
   BlockPool blocks;
   ThreadPool threads({.threads = 3});
-  Reclaimer reclaimer(blocks, threads, Reclaimer::Mode::kBackground, 0ms);
+  Reclaimer reclaimer(blocks, threads, Reclaim::kBackground, 0ms);
   std::vector<std::future<void>> callers(6);
   for (auto& caller : callers) {
     caller = std::async(std::launch::async, [&] {
