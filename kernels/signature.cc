@@ -336,6 +336,17 @@ absl::StatusOr<int> OpSignature::OutputIndex(const Attrs& attrs, Text name, int 
   return Invalid("there is no output called \"", name, "\"");
 }
 
+absl::StatusOr<int> OpSignature::OutputLength(const Attrs& attrs, Text name) const {
+  const auto output = std::ranges::find(outputs_, name, &Argument::name);
+  if (output == outputs_.end()) return Invalid("there is no output called \"", name, "\"");
+  return Count(attrs, *output);
+}
+
+Kind OpSignature::ListKind(Text name) const {
+  const auto spec = std::ranges::find(attrs_, name, &AttrSpec::name);
+  return spec != attrs_.end() && spec->is_list ? spec->kind : Kind::kNone;
+}
+
 const Attr* OpSignature::Find(const Attrs& attrs, Text name) const {
   if (const Attr* attr = attrs.Find(name)) return attr;
   const auto spec = std::ranges::find(attrs_, name, &AttrSpec::name);

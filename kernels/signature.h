@@ -48,6 +48,12 @@ class OpSignature {
   // The position among a node's outputs of element `index` of the output called `name`.
   absl::StatusOr<int> OutputIndex(const Attrs& attrs, std::string_view name, int index) const;
 
+  // How many tensors the output called `name` has.
+  absl::StatusOr<int> OutputLength(const Attrs& attrs, std::string_view name) const;
+
+  // The kind of item in the list attribute `name`, or kNone if there is no such list.
+  Attr::Kind ListKind(std::string_view name) const;
+
   // The node's attribute, or else its default, or else null.
   const Attr* Find(const Attrs& attrs, std::string_view name) const;
 
