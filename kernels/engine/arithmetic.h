@@ -62,6 +62,17 @@ inline constexpr auto kConjugate = []<class T>(T x) {
   return x;
 };
 
+// C++ leaves this undefined for a value that does not fit. TensorFlow has what x86 gives: the
+// lowest int32 or int64, cut down to the width of the result.
+template <std::integral To, std::floating_point From>
+To ToInteger(From x) {
+  using Via = std::conditional_t<sizeof(To) < 4 || std::is_same_v<To, int32_t>, int32_t, int64_t>;
+  constexpr From kBound = -static_cast<From>(std::numeric_limits<Via>::min());
+  if (std::is_same_v<To, uint64_t> && x >= kBound && x < 2 * kBound) return static_cast<To>(x);
+  return static_cast<To>(std::abs(x) < kBound ? static_cast<Via>(x)
+                                              : std::numeric_limits<Via>::min());
+}
+
 // For sizes that a model supplies. A result that overflows is too large for any tensor.
 inline int64_t SaturatingAdd(int64_t a, int64_t b) {
   int64_t sum = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/engine/arithmetic.h"
 #include "kernels/op.h"
 
 namespace runnel::internal {
@@ -33,11 +34,10 @@ float Fold(Beyond beyond, float x, float size) {
   return std::clamp(x, 0.0F, last);
 }
 
-// Integers wrap, as far as that is defined.
 template <class T>
 T FromFloat(float x) {
   if constexpr (std::is_integral_v<T>) {
-    return std::abs(x) < 0x1p63F ? static_cast<T>(static_cast<int64_t>(x)) : 0;
+    return ToInteger<T>(x);
   } else {
     return x;
   }
