@@ -51,6 +51,15 @@ bool operator==(const Shape& a, const Shape& b) {
   return true;
 }
 
+std::optional<std::vector<int64_t>> PublicSizes(const PartialShape& shape) {
+  if (!shape) return std::nullopt;
+  return std::vector<int64_t>(shape->begin(), shape->end());
+}
+
+PartialShape FromPublicSizes(const std::optional<std::vector<int64_t>>& sizes) {
+  return sizes ? PartialShape(Shape(*sizes)) : std::nullopt;
+}
+
 bool IsFullyKnown(const PartialShape& shape) {
   return shape && std::ranges::all_of(*shape, [](int64_t size) { return size >= 0; });
 }

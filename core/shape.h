@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "core/dtype.h"
@@ -55,7 +57,7 @@ class Shape {
   void Insert(int axis, int64_t size);
   void Erase(int axis);
 
-  std::string ToString() const;  // "[2,3]", with "?" for a negative size.
+  std::string ToString() const;  // "[2,3]", with "?" for -1.
 
   friend Shape operator+(const Shape& outer, const Shape& inner);
   friend bool operator==(const Shape& a, const Shape& b);
@@ -71,6 +73,10 @@ class Shape {
 
 // A shape as a file declares it: -1 for an unknown size, and none for an unknown rank.
 using PartialShape = std::optional<Shape>;
+
+// To and from the form that the public API has.
+std::optional<std::vector<int64_t>> PublicSizes(const PartialShape& shape);
+PartialShape FromPublicSizes(const std::optional<std::vector<int64_t>>& sizes);
 
 bool IsFullyKnown(const PartialShape& shape);
 bool Matches(const PartialShape& declared, const Shape& actual);
@@ -89,5 +95,9 @@ constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
 }  // namespace runnel::internal
+
+// The algorithms would take size() for the number of dimensions.
+template <>
+inline constexpr bool std::ranges::disable_sized_range<runnel::internal::Shape> = true;
 
 #endif  // RUNNEL_CORE_SHAPE_H_

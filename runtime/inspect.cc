@@ -36,22 +36,21 @@ absl::Status Check(const Catalog& catalog, const Signature& signature) {
 
 }  // namespace
 
-absl::StatusOr<ModelInfo> Inspect(SessionState& session) {
+absl::StatusOr<ModelInfo> Inspect(SessionState& session, const absl::Status& defect) {
   const Model& model = session.catalog().scope().model();
   ModelInfo info{.signatures = model.signatures, .functions = model.callables};
   if (info.signatures.empty()) info.signatures.push_back(session.catalog().Guess());
   for (const auto* list : {&info.signatures, &info.functions}) {
     for (const Signature& signature : *list) {
-      if (const absl::Status status = Check(session.catalog(), signature); !status.ok())
-        info.obstacles[signature.name] = status.message();
+      absl::Status status = Check(session.catalog(), signature);
+      status.Update(defect);
+      if (!status.ok()) info.obstacles[signature.name] = status.message();
     }
   }
   for (Signature& signature : info.signatures) {
     for (TensorInfo& output : signature.outputs) {
       if (output.shape || output.dtype == DType::kInvalid) continue;
-      if (const PartialShape shape = PlannedShape(session, signature.inputs, output.tensor)) {
-        output.shape.emplace(shape->begin(), shape->end());
-      }
+      output.shape = PublicSizes(PlannedShape(session, signature.inputs, output.tensor));
     }
   }
 

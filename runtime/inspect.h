@@ -6,8 +6,8 @@
 
 namespace runnel::internal {
 
-// See Session::Inspect().
-absl::StatusOr<ModelInfo> Inspect(SessionState& session);
+// See Session::Inspect(). A `defect` of the whole model stops every signature.
+absl::StatusOr<ModelInfo> Inspect(SessionState& session, const absl::Status& defect = {});
 
 }  // namespace runnel::internal
 

@@ -68,8 +68,7 @@ PartialShape PlannedShape(SessionState& session, std::span<const TensorInfo> inp
   if (endpoint == nullptr) return std::nullopt;
   std::vector<TensorType> declared;
   for (const TensorInfo& input : inputs)
-    declared.push_back(TensorType::Of(
-        input.dtype, input.shape ? PartialShape(Shape(*input.shape)) : std::nullopt));
+    declared.push_back(TensorType::Of(input.dtype, FromPublicSizes(input.shape)));
   if (const auto types = endpoint->OutputTypes(declared); types.ok() && (*types)[0].sizes())
     return (*types)[0].sizes();
 

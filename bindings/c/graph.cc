@@ -168,7 +168,7 @@ PartialShape Graph::Infer(TF_Output output) {
           .tensor = oper->def.name(), .dtype = static_cast<DType>(oper->output_types[0])});
       const PartialShape shape =
           oper->shapes.contains(0) ? oper->shapes[0] : DeclaredShape({oper, 0});
-      if (shape) input.shape.emplace(shape->begin(), shape->end());
+      input.shape = internal::PublicSizes(shape);
     }
     std::vector<TF_Operation*> sources = oper->control_inputs;
     for (const TF_Output& input : oper->inputs) sources.push_back(input.oper);

@@ -37,8 +37,7 @@ void AppendTensors(const std::string& key, const proto::TensorInfo& info,
       AppendTensors(absl::StrCat(key, ".", i), parts[i], tensors);
   } else {
     TensorInfo& tensor = tensors.emplace_back(TensorInfo{key, info.name(), dtype});
-    const PartialShape shape = DecodeShape(info.tensor_shape());
-    if (info.has_tensor_shape() && shape) tensor.shape.emplace(shape->begin(), shape->end());
+    if (info.has_tensor_shape()) tensor.shape = PublicSizes(DecodeShape(info.tensor_shape()));
   }
 }
 

@@ -55,10 +55,9 @@ struct Flattened {
     } else if (value.has_tensor_spec_value() || value.has_bounded_tensor_spec_value()) {
       const auto& spec = value.has_tensor_spec_value() ? value.tensor_spec_value()
                                                        : value.bounded_tensor_spec_value();
-      TensorInfo& tensor =
-          tensors.emplace_back(TensorInfo{.name = name, .dtype = DecodeType(spec.dtype())});
-      if (const PartialShape shape = DecodeShape(spec.shape()))
-        tensor.shape.emplace(shape->begin(), shape->end());
+      tensors.push_back({.name = name,
+                         .dtype = DecodeType(spec.dtype()),
+                         .shape = PublicSizes(DecodeShape(spec.shape()))});
     }
     for (const auto& [key, item] : ItemsOf(value)) Add(Joined(name, key), *item);
   }
@@ -178,7 +177,7 @@ class Importer {
     ModelNode call = CallNode(absl::StrCat("_call/", model_.callables.size()), name, {});
     for (TensorInfo& input : signature.inputs) {
       input.tensor = call.inputs.emplace_back(absl::StrCat(call.name, "/", call.inputs.size()));
-      const PartialShape shape = input.shape ? PartialShape(Shape(*input.shape)) : std::nullopt;
+      const PartialShape shape = FromPublicSizes(input.shape);
       model_.nodes.push_back(
           {input.tensor, "Placeholder", {}, {{"dtype", input.dtype}, {"shape", shape}}});
     }
