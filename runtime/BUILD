@@ -7,6 +7,7 @@ runnel_library(
     hdrs = glob(["*.h"]),
     implementation_deps = [
         "//core:cpu",
+        "//core:utf8",
         "//kernels/state",
         "//runtime/import",
     ],

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "runtime/lower/lower.h"
 #include "runtime/lower/structure.h"
+#include "runtime/suggest.h"
 
 namespace runnel::internal {
 namespace {
@@ -137,7 +138,11 @@ absl::StatusOr<Edge> Catalog::Resolve(std::string_view name, std::string_view si
     return Invalid("\"", name, "\" is no tensor name");
   if (!absl::IsNotFound(edge.status())) return edge;
   std::string hint = SuggestAmong(name, keys);
-  if (hint.empty()) hint = scope_.Suggest(name);
+  if (hint.empty()) {
+    std::vector<std::string_view> nodes;
+    for (const ModelNode& node : scope_.nodes()) nodes.push_back(node.name);
+    hint = SuggestAmong(name.substr(0, name.rfind(':')), nodes);
+  }
   if (hint.empty() && !keys.empty())
     hint = "; the signature's keys are: " + absl::StrJoin(keys, ", ");
   if (const Model& model = scope_.model();
@@ -184,7 +189,7 @@ TensorInfo Catalog::Describe(std::string name, Edge edge) const {
                   DTypeOf(edge)};
   PartialShape shape = RequiredShape(edge);
   if (!shape) shape = ShapeAttr(node, "_output_shapes", edge.index);
-  if (shape) info.shape.emplace(shape->begin(), shape->end());
+  info.shape = PublicSizes(shape);
   return info;
 }
 

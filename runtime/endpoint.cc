@@ -24,16 +24,6 @@ constexpr auto kSettlingTime = std::chrono::milliseconds(2);
 
 bool ReadsFile(const Node* node) { return node != nullptr && (node->op->flags & kReadsFile) != 0; }
 
-bool WritesResource(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const auto& node) {
-    if ((node->flags & kHasEffect) == 0) return false;
-    return node->bodies.empty()
-               ? std::ranges::count(node->inputs, DType::kResource, &Port::dtype) > 0
-               : std::ranges::any_of(node->bodies,
-                                     [](auto& body) { return WritesResource(*body); });
-  });
-}
-
 absl::Status Execute(const Plan& plan, std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
                      RunContext context) {
   ASSIGN_OR_RETURN(const Frame::Lease frame, Frame::Acquire(plan));
@@ -75,10 +65,8 @@ absl::StatusOr<std::shared_ptr<Endpoint>> Endpoint::Make(SessionState& session,
   endpoint->rewrite_ = std::move(rewrite);
   RETURN_IF_ERROR(endpoint->Resolve(spec));
   // A feed whose type the model does not tell has to wait for the first Run.
-  if (endpoint->CheckTypesAreKnown().ok()) {
-    const std::vector<Selection::Feed>& feeds = endpoint->selection_.feeds;
-    RETURN_IF_ERROR(endpoint->Current([&](int i) { return feeds[i].dtype; }).status());
-  }
+  if (std::ranges::count(endpoint->selection_.feeds, DType::kInvalid, &Selection::Feed::dtype) == 0)
+    RETURN_IF_ERROR(endpoint->CurrentAsDeclared().status());
   return endpoint;
 }
 
@@ -144,18 +132,9 @@ std::vector<PartialShape> Endpoint::FeedShapes() const {
   return shapes;
 }
 
-absl::Status Endpoint::CheckTypesAreKnown() const {
-  const auto unknown =
-      std::ranges::find(selection_.feeds, DType::kInvalid, &Selection::Feed::dtype);
-  if (unknown == selection_.feeds.end()) return absl::OkStatus();
-  return Invalid("the model does not give the type of feed \"",
-                 feed_names_[unknown - selection_.feeds.begin()], "\"");
-}
-
 absl::StatusOr<bool> Endpoint::WritesState() {
-  RETURN_IF_ERROR(CheckTypesAreKnown());
-  ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return selection_.feeds[i].dtype; }));
-  return compiled->writes_state;
+  ASSIGN_OR_RETURN(const auto compiled, CurrentAsDeclared());
+  return compiled->variables.writes_state;
 }
 
 bool Endpoint::IsFresh(const Compiled& compiled) const {
@@ -189,6 +168,15 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Current(
   }
   ASSIGN_OR_RETURN(compiled_, Compile(dtype));
   return compiled_;
+}
+
+absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::CurrentAsDeclared() {
+  const std::vector<Selection::Feed>& feeds = selection_.feeds;
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    if (feeds[i].dtype == DType::kInvalid)
+      return Invalid("the model does not give the type of feed \"", feed_names_[i], "\"");
+  }
+  return Current([&](int i) { return feeds[i].dtype; });
 }
 
 absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
@@ -225,7 +213,6 @@ absl::StatusOr<std::shared_ptr<const Endpoint::Compiled>> Endpoint::Compile(
     if (dtype(i) == DType::kString && std::ranges::any_of(graph.inputs[i]->readers, ReadsFile))
       compiled->paths.push_back(i);
   }
-  compiled->writes_state = WritesResource(graph);
   if (rewrite_) {
     RETURN_IF_ERROR(rewrite_(graph));
     ASSIGN_OR_RETURN(graph, Specialize(graph, environment));
@@ -299,7 +286,8 @@ absl::Status Endpoint::WarmUp(std::span<const std::vector<int64_t>> shapes,
     return Invalid("the call has ", selection_.feeds.size(), " feeds but ", shapes.size(),
                    " shapes were given");
   }
-  RETURN_IF_ERROR(CheckTypesAreKnown());
+  session_.runtime().pool.Resume();
+  ASSIGN_OR_RETURN(const auto compiled, CurrentAsDeclared());
   std::vector<TensorType> types;
   std::vector<Tensor> zeros;
   for (int i = 0; i < std::ssize(shapes); ++i) {
@@ -312,8 +300,6 @@ absl::Status Endpoint::WarmUp(std::span<const std::vector<int64_t>> shapes,
     types.push_back(TypeOf(value));
     zeros.push_back(TensorAccess::Wrap(std::move(value)));
   }
-  session_.runtime().pool.Resume();
-  ASSIGN_OR_RETURN(const auto compiled, Current([&](int i) { return types[i].dtype; }));
   ASSIGN_OR_RETURN(const auto plan, compiled->program->PlanFor(types, /*fleeting=*/false));
   RETURN_IF_ERROR(plan->defect);
   absl::Status status;

@@ -70,7 +70,6 @@ class Endpoint {
     std::vector<DType> dtypes;  // Of the feeds.
     std::vector<int> paths;     // The feeds that name files to read.
     VariableUse variables;
-    bool writes_state = false;
     mutable std::atomic<uint64_t> checked_at = 0;  // SessionState::writes() when last found fresh.
   };
 
@@ -82,12 +81,12 @@ class Endpoint {
   };
 
   absl::Status Resolve(const CallSpec& spec);
-  absl::Status CheckTypesAreKnown() const;
   absl::Status CheckFeeds(std::span<const Tensor> inputs) const;
   absl::Status CheckShapeOfFeed(int i, const Shape& shape) const;
   bool IsFresh(const Compiled& compiled) const;
   bool Serves(const Compiled& compiled, absl::FunctionRef<DType(int)> dtype) const;
   absl::StatusOr<std::shared_ptr<const Compiled>> Current(absl::FunctionRef<DType(int)> dtype);
+  absl::StatusOr<std::shared_ptr<const Compiled>> CurrentAsDeclared();
   absl::StatusOr<std::shared_ptr<const Compiled>> Compile(absl::FunctionRef<DType(int)> dtype);
   absl::StatusOr<Program::PlanPtr> PlanFor(Program& program, std::span<const Tensor> inputs) const;
   absl::Status RunFrom(Seat& seat, std::span<const Tensor> inputs, std::vector<Tensor>& outputs,

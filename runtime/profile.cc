@@ -4,26 +4,11 @@
 #include <functional>
 
 #include "absl/strings/str_format.h"
+#include "core/utf8.h"
 #include "runtime/exec/recorder.h"
 
 namespace runnel {
 namespace {
-
-// The length of the well-formed UTF-8 sequence that `text` starts with, or 0.
-size_t Utf8Length(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const int lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const int highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (byte(1) < lowest || byte(1) > highest) return 0;
-  const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
 
 // Names come from the model, so they may hold anything. The result is safe in JSON and on a
 // terminal.
@@ -31,7 +16,8 @@ std::string Escaped(std::string_view text) {
   std::string escaped;
   while (!text.empty()) {
     const auto first = static_cast<uint8_t>(text[0]);
-    const size_t length = Utf8Length(text);
+    std::string_view rest = text;
+    const size_t length = internal::ConsumeUtf8(rest) ? text.size() - rest.size() : 0;
     if (length == 0 || first < ' ' || first == '"' || first == '\\') {
       absl::StrAppendFormat(&escaped, "\\u%04x", first);
     } else {

@@ -195,7 +195,7 @@ class ChainKernel {
       for (const Step& step : slices_[item % count]) {
         inner.Bind(step.operands.data(), &step.operands.back());
         if (const absl::Status status = (*step.kernel)(inner); !status.ok())
-          return AtNode(status, step.node->name, step.node->label);
+          return AtNode(status, *step.node);
       }
     }
     return absl::OkStatus();

@@ -129,7 +129,7 @@ absl::Status Frame::RunWatched(int index, const Call& call) {
 absl::Status Frame::Blame(const absl::Status& status, int index) const {
   if (status.GetPayload(kBlamed)) return status;
   const Node& node = *plan_.details[index].node;
-  absl::Status blamed = AtNode(status, node.name, node.label);
+  absl::Status blamed = AtNode(status, node);
   blamed.SetPayload(kBlamed, {});
   return blamed;
 }

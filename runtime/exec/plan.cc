@@ -182,7 +182,7 @@ class Planner {
     absl::StatusOr<Preparation> prepared = PrepareNode(
         node, plan_.environment, plan_.fleeting ? Purpose::kFleeting : Purpose::kLasting);
     if (!prepared.ok() && !OpBuilder::NeedsValue(prepared.status()) && !node.guard)
-      plan_.defect.Update(AtNode(prepared.status(), node.name, node.label));
+      plan_.defect.Update(AtNode(prepared.status(), node));
     if (!prepared.ok() || prepared->expansion) {
       AddLate(node, std::move(draft));
       return;

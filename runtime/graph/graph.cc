@@ -44,6 +44,10 @@ absl::Status AtNode(const absl::Status& status, std::string_view name, std::stri
   return Within(status, "node \"", name, "\" (", label, ")");
 }
 
+absl::Status AtNode(const absl::Status& status, const Node& node) {
+  return AtNode(status, node.name, node.label);
+}
+
 Port Graph::AddInput(TensorType type, std::string name) {
   return inputs.emplace_back(Add({.name = std::move(name), .types = {std::move(type)}}))->output();
 }
@@ -71,7 +75,7 @@ absl::StatusOr<Node*> Graph::Add(const Op& op, std::vector<Port> inputs, Attrs a
   absl::InlinedVector<DType, 8> input_dtypes;
   for (const Port& input : inputs) input_dtypes.push_back(input.dtype());
   const absl::StatusOr<std::vector<DType>> dtypes = op.parsed->Bind(attrs, input_dtypes);
-  if (!dtypes.ok()) return AtNode(dtypes.status(), origin.name, origin.label);
+  if (!dtypes.ok()) return AtNode(dtypes.status(), origin);
   Node* node = Add({.op = &op,
                     .name = origin.name,
                     .label = origin.label,
@@ -87,8 +91,7 @@ absl::StatusOr<Node*> Graph::Add(std::string_view op, std::vector<Port> inputs, 
                                  const Node& origin) {
   const Op* found = FindOp(op);
   if (found == nullptr) {
-    return AtNode(Unsupported("it needs ", op, ", which this build lacks"), origin.name,
-                  origin.label);
+    return AtNode(Unsupported("it needs ", op, ", which this build lacks"), origin);
   }
   return Add(*found, std::move(inputs), std::move(attrs), origin);
 }

@@ -84,6 +84,7 @@ inline const Value* Port::constant() const {
 
 // `status` as: node "name" (label): message.
 absl::Status AtNode(const absl::Status& status, std::string_view name, std::string_view label);
+absl::Status AtNode(const absl::Status& status, const Node& node);
 
 // A dimension whose size is a symbol, and from which a Run can learn that symbol's value.
 struct Anchor {

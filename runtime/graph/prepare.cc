@@ -147,8 +147,7 @@ absl::StatusOr<std::vector<Port>> AddExpansion(Graph& graph, const Preparation& 
   }
   std::vector<Port> outputs = resolve(prepared.expansion_outputs);
   if (!std::ranges::equal(outputs, origin.types, {}, &Port::dtype, &TensorType::dtype)) {
-    return AtNode(absl::InternalError("its expansion has other outputs"), origin.name,
-                  origin.label);
+    return AtNode(absl::InternalError("its expansion has other outputs"), origin);
   }
   return outputs;
 }

@@ -24,7 +24,7 @@ Port Builder::Derive(absl::StatusOr<Node*> added) {
   } else if (OpBuilder::NeedsValue(prepared.status())) {
     if (graph_.symbols != nullptr) AdoptSizes(graph_, node, Infer(graph_, node));
   } else if (root_.output().shape()) {
-    status_ = AtNode(prepared.status(), node.name, node.label);
+    status_ = AtNode(prepared.status(), node);
     return {};
   }
   return node.output();
@@ -72,9 +72,8 @@ Port Builder::Reshape(Port x, const Shape& shape) {
 Port Builder::ShapedLike(Port added, Port old) {
   if (!added || added.type() == old.type()) return added;
   if (!MayAgree(added.type(), old.type())) {
-    status_.Update(
-        AtNode(Invalid("it makes ", added.type().ToString(), " of ", old.type().ToString()),
-               root_.name, root_.label));
+    status_.Update(AtNode(
+        Invalid("it makes ", added.type().ToString(), " of ", old.type().ToString()), root_));
     return {};
   }
   if (added.node->id < first_added_ || (added.shape() && !old.sizes()) ||

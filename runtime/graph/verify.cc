@@ -113,8 +113,7 @@ class Verifier {
   absl::Status Run() {
     if (graph_.edited()) return Invalid("the graph is not tidy");
     for (const auto& node : graph_.nodes()) {
-      if (const absl::Status status = CheckNode(*node); !status.ok())
-        return AtNode(status, node->name, node->label);
+      if (const absl::Status status = CheckNode(*node); !status.ok()) return AtNode(status, *node);
       earlier_.insert(node.get());
     }
     for (const Port& output : graph_.outputs) {
@@ -123,7 +122,7 @@ class Verifier {
     }
     for (const auto& node : graph_.nodes()) {
       if (node->readers != readers_[node->id])
-        return AtNode(Invalid("its readers are stale"), node->name, node->label);
+        return AtNode(Invalid("its readers are stale"), *node);
     }
     return absl::OkStatus();
   }

@@ -10,10 +10,6 @@
 namespace runnel::internal {
 namespace {
 
-absl::Status AtOrigin(const absl::Status& status, const Node& origin) {
-  return AtNode(status, origin.name, origin.label);
-}
-
 // The tensors and nodes that a call needs of `function`: the `wanted` results, then the effects.
 absl::StatusOr<std::vector<Edge>> RootsOf(const ModelFunction& function, const Scope& scope,
                                           std::span<const int> wanted) {
@@ -63,10 +59,10 @@ absl::StatusOr<std::vector<Emitter::Callee>> Emitter::Callees(const Node& origin
                                                               std::string_view attr) {
   const Attr* functions = origin.attrs.Find(attr);
   if (functions != nullptr && functions->kind == Attr::Kind::kBroken)
-    return AtOrigin(Invalid(functions->strings[0]), origin);
+    return AtNode(Invalid(functions->strings[0]), origin);
   if (functions == nullptr || functions->kind != Attr::Kind::kFunction ||
       functions->strings.empty()) {
-    return AtOrigin(Invalid("attribute \"", attr, "\" must name a function"), origin);
+    return AtNode(Invalid("attribute \"", attr, "\" must name a function"), origin);
   }
   const auto attrs = functions->native != nullptr ? functions->As<CallAttrs>() : nullptr;
   std::vector<Callee> callees;
@@ -83,7 +79,7 @@ absl::StatusOr<Emitter::Wires> Emitter::Inline(const Callee& callee, const Pendi
                                                std::span<const int> wanted) const {
   Lowering& lowering = site_.lowering;
   const auto fail = [&](const absl::Status& status) {
-    return AtOrigin(Within(status, "function \"", callee.name, "\""), node.origin);
+    return AtNode(Within(status, "function \"", callee.name, "\""), node.origin);
   };
   const auto found = lowering.model.functions.find(callee.name);
   if (found == lowering.model.functions.end()) return fail(Invalid("the model does not define it"));
@@ -152,7 +148,7 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitCase(Pending& node) {
                      LowerFunction(branch, node, std::span(node.inputs).subspan(1)));
     if (!std::ranges::equal(bodies.back()->outputs, bodies[0]->outputs, {}, &Port::dtype,
                             &Port::dtype)) {
-      return AtOrigin(Invalid("its branches return different types"), node.origin);
+      return AtNode(Invalid("its branches return different types"), node.origin);
     }
   }
   std::vector<Port> inputs = PassEachOnce(std::span(node.inputs).subspan(1), bodies);

@@ -166,7 +166,7 @@ absl::StatusOr<Emitter::Wires> Emitter::EmitNode(Pending& node) {
   switch (node.vertex.structure.role) {
     case NodeRole::kConst: {
       absl::StatusOr<Value> value = ConstantValue(node.origin.attrs);
-      if (!value.ok()) return AtNode(value.status(), node.origin.name, node.origin.label);
+      if (!value.ok()) return AtNode(value.status(), node.origin);
       const Port constant = target_.graph->AddConstant(*std::move(value));
       constant.node->attrs = node.origin.attrs;
       return Wires{{constant, node.guard}};

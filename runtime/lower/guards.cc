@@ -115,8 +115,7 @@ Guard Guards::Both(Guard a, Guard b) {
 
 absl::StatusOr<Guard> Guards::When(Guard guard, Port predicate, bool wanted, const Node& origin) {
   if (predicate.dtype() != DType::kBool) {
-    return AtNode(Invalid("the predicate is ", predicate.dtype(), " but must be bool"), origin.name,
-                  origin.label);
+    return AtNode(Invalid("the predicate is ", predicate.dtype(), " but must be bool"), origin);
   }
   const auto [entry, first] = predicate_numbers_.try_emplace(predicate, predicates_.size());
   if (first) predicates_.push_back({predicate, origin.name});

@@ -17,8 +17,7 @@ namespace runnel::internal {
 absl::StatusOr<Emitter::Emitted> Emitter::EmitFrame(const Cut::Loop& loop) {
   const Cut& cut = site_.cut;
   Node origin{.name = absl::StrCat(site_.prefix, loop.name), .label = "While"};
-  if (loop.condition < 0)
-    return AtNode(Invalid("the loop has no LoopCond"), origin.name, origin.label);
+  if (loop.condition < 0) return AtNode(Invalid("the loop has no LoopCond"), origin);
   const Nesting nesting(site_.lowering, "");
   RETURN_IF_ERROR(nesting.Check(std::ssize(loop.enters)));
 
@@ -92,7 +91,7 @@ absl::StatusOr<Emitter::Wires> Emitter::AddLoop(const Node& origin, Guard guard,
       !std::ranges::equal(body->outputs, inputs, {}, &Port::dtype, dtype_of)) {
     return AtNode(
         Invalid("the condition must return one value, and the body the types that it takes"),
-        origin.name, origin.label);
+        origin);
   }
   std::vector<int> order(inputs.size());
   std::iota(order.begin(), order.end(), 0);

@@ -1,10 +1,8 @@
 #include "runtime/lower/scope.h"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -12,26 +10,6 @@
 #include "runtime/lower/structure.h"
 
 namespace runnel::internal {
-namespace {
-
-// Comparing takes the product of the lengths, and nobody mistypes a name this long.
-constexpr size_t kMaxSuggestedLength = 256;
-
-// Levenshtein's, ignoring case.
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const size_t change = absl::ascii_tolower(letter) == absl::ascii_tolower(b[j - 1]) ? 0 : 1;
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + change}));
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 const Op* FindModelOp(const Model& model, std::string_view name) {
   if (const auto custom = model.custom_ops.find(name); custom != model.custom_ops.end())
@@ -42,21 +20,6 @@ const Op* FindModelOp(const Model& model, std::string_view name) {
 bool IsSupported(const Model& model, std::string_view op) {
   return StructureOf(op).role != NodeRole::kNone || FindModelOp(model, op) != nullptr ||
          model.functions.contains(op);
-}
-
-std::string SuggestAmong(std::string_view name, std::span<const std::string_view> candidates) {
-  if (name.size() > kMaxSuggestedLength) return "";
-  std::string_view best;
-  size_t bound = std::max<size_t>(2, name.size() / 3) + 1;
-  for (const std::string_view candidate : candidates) {
-    if (std::max(name.size(), candidate.size()) - std::min(name.size(), candidate.size()) >= bound)
-      continue;
-    if (const size_t distance = EditDistance(name, candidate); distance < bound) {
-      bound = distance;
-      best = candidate;
-    }
-  }
-  return best.empty() ? "" : absl::StrCat("; did you mean \"", best, "\"?");
 }
 
 absl::StatusOr<Scope> Scope::Make(const Model& model, const ModelFunction* function) {
@@ -117,13 +80,6 @@ absl::StatusOr<int> Scope::OutputIndex(const ModelNode& node, std::string_view n
   if (function == model_->functions.end()) return 0;  // The op is reported as unknown.
   const std::vector<std::string>& names = function->second.result_names;
   return static_cast<int>(std::ranges::find(names, name) - names.begin()) + index;
-}
-
-std::string Scope::Suggest(std::string_view name) const {
-  std::vector<std::string_view> names;
-  names.reserve(nodes_.size());
-  for (const ModelNode& node : nodes_) names.push_back(node.name);
-  return SuggestAmong(name.substr(0, name.rfind(':')), names);
 }
 
 }  // namespace runnel::internal

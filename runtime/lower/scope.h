@@ -42,9 +42,6 @@ class Scope {
   // An input as a node of this scope writes it.
   absl::StatusOr<Edge> Resolve(std::string_view input) const;
 
-  // The node name that is most like `name`, as "; did you mean ...?", or else nothing.
-  std::string Suggest(std::string_view name) const;
-
  private:
   absl::StatusOr<int> OutputIndex(const ModelNode& node, std::string_view name, int index) const;
 
@@ -59,9 +56,6 @@ const Op* FindModelOp(const Model& model, std::string_view name);
 
 // Whether `op` is an op that Runnel runs, or one of the model's functions.
 bool IsSupported(const Model& model, std::string_view op);
-
-// Among `candidates`, the nearest to `name`, as "; did you mean ...?", or else nothing.
-std::string SuggestAmong(std::string_view name, std::span<const std::string_view> candidates);
 
 }  // namespace runnel::internal
 

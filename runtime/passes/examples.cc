@@ -81,7 +81,7 @@ absl::Status Examples::Learn(Node& node) {
     if (ruled.shape && examples[i].shape && ruled.shape != examples[i].shape) {
       return AtNode(Failure(absl::StatusCode::kInternal, "its rule gives ", ruled.ToString(),
                             " but its function ", examples[i].ToString()),
-                    node.name, node.label);
+                    node);
     }
     Set(node.output(i), examples[i]);
   }

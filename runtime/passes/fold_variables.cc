@@ -29,6 +29,7 @@ const Variable* VariableAt(Port handle) {
 struct Writes {
   absl::flat_hash_set<const Variable*> variables;
   bool unknown = false;  // Something writes through a handle that only a Run will know.
+  bool any = false;      // Tables count too.
 };
 
 bool AssignsItsOwnValue(const Node& node) {
@@ -47,6 +48,7 @@ Writes FindWrites(Graph& top) {
         continue;
       for (const Port& input : node->inputs) {
         if (input.dtype() != DType::kResource) continue;
+        writes.any = true;
         writes.unknown |= input.constant() == nullptr;
         if (const Variable* variable = VariableAt(input)) writes.variables.insert(variable);
       }
@@ -59,7 +61,8 @@ Writes FindWrites(Graph& top) {
 
 VariableUse FoldVariables(Graph& graph, absl::FunctionRef<bool(const Variable*)> may_fold) {
   const Writes writes = FindWrites(graph);
-  VariableUse use{.writes = writes.unknown || !writes.variables.empty()};
+  VariableUse use{.writes = writes.unknown || !writes.variables.empty(),
+                  .writes_state = writes.any};
   if (writes.unknown) return use;
 
   absl::flat_hash_map<const Variable*, Value> values;

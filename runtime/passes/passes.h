@@ -41,7 +41,8 @@ struct FoldedVariable {
 
 struct VariableUse {
   std::vector<FoldedVariable> folded;
-  bool writes = false;
+  bool writes = false;        // A variable may change.
+  bool writes_state = false;  // A variable or a table may.
 };
 
 // Turns reads of the variables that `graph` never writes into constants, if `may_fold` agrees.

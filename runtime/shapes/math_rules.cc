@@ -141,6 +141,7 @@ constexpr Rule kRules[] = {
      "QuantizeAndDequantizeV4 "
      "ReverseV2 Roll Sinh Softmax Tan TensorScatterAdd TensorScatterUpdate "
      "TensorStridedSliceUpdate XlaDynamicUpdateSlice ZerosLike _LayerNorm "
+     "AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV "
      "AsString StaticRegexFullMatch StaticRegexReplace StringLength StringLower StringStrip "
      "StringToHashBucket StringToHashBucketFast StringToNumber StringUpper",
      LikeFirst},

@@ -113,8 +113,6 @@ void Decode(Inference& op) {
 
 void DecodeFrames(Inference& op) { op.Output(0, Join(Unknowns(3), {3})); }
 
-void KeepShape(Inference& op) { op.Output(0, op.sizes(0)); }
-
 void MoveDepth(Inference& op) {
   const Format format(op, 4);
   Sizes sizes = op.Ranked(0, 4);
@@ -144,7 +142,6 @@ constexpr Rule kRules[] = {
     {"ImageProjectiveTransformV2 ImageProjectiveTransformV3", Warp},
     {"DecodeAndCropJpeg DecodeBmp DecodeImage DecodeJpeg DecodePng", Decode},
     {"DecodeGif", DecodeFrames},
-    {"AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV", KeepShape},
     {"CropAndResize", CropAndResize},
     {"DepthToSpace SpaceToDepth", MoveDepth},
     {"BatchToSpaceND SpaceToBatchND", MoveBatch},
