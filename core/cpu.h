@@ -27,6 +27,9 @@ std::optional<Isa> IsaCap();
 // ProcessorIsa(), up to IsaCap().
 Isa BestIsa();
 
+// The part of `isa` that float32 arithmetic uses.
+Isa FloatIsa(Isa isa);
+
 // Asks Linux for the registers that the narrow products of `isa` use. Returns `isa`, or if Linux
 // refuses, the best that does without them.
 Isa EnableIsa(Isa isa);

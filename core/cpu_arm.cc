@@ -29,6 +29,8 @@ std::span<const std::string_view> IsaNames() {
   return kNames;
 }
 
+Isa FloatIsa(Isa /*isa*/) { return Isa::kNeon; }
+
 Isa EnableIsa(Isa isa) { return isa; }
 
 // YIELD does nothing on a core that runs one thread, where ISB pauses for some tens of cycles.

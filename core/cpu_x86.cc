@@ -60,6 +60,8 @@ std::span<const std::string_view> IsaNames() {
   return kNames;
 }
 
+Isa FloatIsa(Isa isa) { return isa < Isa::kAvx512 ? isa : Isa::kAvx512; }
+
 // The matrix unit makes signal frames larger, so Linux refuses if a thread has too small a stack
 // for them.
 Isa EnableIsa(Isa isa) {

@@ -56,7 +56,7 @@ absl::Status Within(const absl::Status& status, const Parts&... where) {
 }
 
 // The exception being handled, as an error. Call it only inside a catch block. The standard
-// containers and oneDNN throw; nothing else in the library does, short of the public API.
+// containers, oneDNN and the StableHLO code throw; nothing else does, short of the public API.
 absl::Status CurrentException();
 
 }  // namespace runnel::internal

@@ -20,10 +20,15 @@ class AsyncRun {
         done_(std::move(done)) {}
 
   ~AsyncRun() {
-    Finish([]() -> std::vector<Tensor> {
+    Finish([&]() -> std::vector<Tensor> {
       throw Error(ErrorCode::kCancelled,
-                  "the host's pool dropped the run, or started it in the middle of another");
+                  refusal_.value_or(
+                      "the host's pool dropped the run, or started it in the middle of another"));
     });
+  }
+
+  void NoteRefusal(const std::exception& refusal) {
+    refusal_ = absl::StrCat("the pool refused the run: ", refusal.what());
   }
 
   void Run() {
@@ -55,6 +60,7 @@ class AsyncRun {
   std::vector<Tensor> inputs_;
   const RunContext context_;
   Callable::Done done_;
+  std::optional<std::string> refusal_;
 };
 
 }  // namespace
@@ -86,6 +92,8 @@ void Callable::RunAsync(std::vector<Tensor> inputs, Done done, const RunOptions&
         std::make_shared<internal::AsyncRun>(endpoint, std::move(inputs), std::move(done), options);
     try {
       pool.Submit([run] { run->Run(); });
+    } catch (const std::exception& refusal) {
+      run->NoteRefusal(refusal);
     } catch (...) {  // NOLINT(bugprone-empty-catch): `done` hears of it when `run` goes.
     }
   });

@@ -106,6 +106,8 @@ absl::Status WriteSavedModel(const Model& model, const fs::path& folder,
   const bool earlier =
       fs::exists(folder / "saved_model.pb") || fs::exists(folder / "saved_model.pbtxt");
   const auto graph = model.files.Open(earlier ? target : model.saved_model);
+  if (!graph.ok() && !(earlier && absl::IsNotFound(graph.status())))
+    return Within(graph.status(), "saving needs the model's own file");
   if (!graph.ok() || absl::ComputeCrc32c((*graph)->bytes()) != absl::crc32c_t{model.checksum}) {
     return Failure(absl::StatusCode::kFailedPrecondition,
                    earlier ? folder.string() + " holds another model; remove it, or save elsewhere"
@@ -133,7 +135,7 @@ absl::Status Save(SessionState& session, const fs::path& folder,
   // Keeps other processes' saves out, where the file system has locks.
   const int lock = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
   const absl::Cleanup closer = [lock] { close(lock); };
-  flock(lock, LOCK_EX);
+  TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
   if (!session.model().saved_model.empty())
     return WriteSavedModel(session.model(), folder, tensors);
   RETURN_IF_ERROR(WriteCheckpoint(folder / kPlainPrefix, tensors));

@@ -99,10 +99,10 @@ ModelInfo Session::InspectFile(const std::filesystem::path& path, const SessionO
   return AtBoundary([&] {
     internal::Model model = Unwrap(internal::ReadModel(path, options.tags));
     model.startup.clear();
-    model.defect = absl::OkStatus();
+    const absl::Status defect = std::exchange(model.defect, absl::OkStatus());
     const auto state =
         Unwrap(SessionState::Open(std::move(model), RuntimeFor(options).state_, options));
-    return Unwrap(internal::Inspect(*state));
+    return Unwrap(internal::Inspect(*state, defect));
   });
 }
 
@@ -127,6 +127,8 @@ std::vector<std::string> SupportedOps() {
 
 std::string_view Version() { return "0.1.0"; }
 
-std::string_view InstructionSet() { return internal::IsaName(internal::BestIsa()); }
+std::string_view InstructionSet() {
+  return internal::IsaName(internal::FloatIsa(internal::BestIsa()));
+}
 
 }  // namespace runnel

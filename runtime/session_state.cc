@@ -32,6 +32,8 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Open(
   environment.precision = options.precision;
   if (options.precision < Precision::kExact || options.precision > Precision::kInt8)
     return Invalid("there is no precision ", static_cast<int>(options.precision));
+  if (options.precision > Precision::kFloat32 && !options.optimize)
+    return Invalid("bfloat16 and int8 are optimizations; turn optimize on, or use float32");
   for (const CustomOp& op : options.custom_ops) {
     if (model.custom_ops.contains(op.name))
       return Invalid("two custom ops are called \"", op.name, "\"");

@@ -33,6 +33,8 @@ Tensor Tensor::Borrow(DType dtype, const std::vector<int64_t>& shape, const void
                       size_t bytes) {
   return AtBoundary([&] {
     Value value = Value::Borrow(dtype, CheckedShape(dtype, shape), data);
+    if (bytes % internal::SizeOf(dtype) != 0)
+      Throw(Invalid(bytes, " bytes are no whole number of ", dtype, " elements"));
     if (value.bytes() != bytes) {
       Throw(Invalid("shape ", value.shape(), " has ", value.size(), " elements but ",
                     bytes / internal::SizeOf(dtype), " were given"));

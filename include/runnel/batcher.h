@@ -28,7 +28,7 @@ struct BatcherOptions {
   std::chrono::nanoseconds max_wait = std::chrono::milliseconds(1);
 };
 
-// Its ratio is the mean number of requests in a batch.
+// requests / runs is the mean number of requests in a batch.
 struct BatcherStats {
   int64_t requests = 0;
   int64_t runs = 0;
@@ -48,7 +48,7 @@ class RUNNEL_API Batcher {
 
   // As Callable::Run(). If a batch fails, each of its requests runs again alone, so an error is
   // always the request's own. So are its timeout, which includes the wait, and its cancellation. A
-  // request with a profile runs alone.
+  // custom op may therefore see a request twice. A request with a profile runs alone.
   void Run(std::span<const Tensor> inputs, std::vector<Tensor>& outputs,
            const RunOptions& options = {}) const;
 

@@ -14,6 +14,8 @@ class RUNNEL_API HostPool {
 
   // Runs `task` once, on any thread, at any time: inline, late, or after the Runtime is gone. A
   // task is only an offer to help, and no Run waits for one to start. Called from any thread.
+  // The exception is Callable::RunAsync(), whose Run starts only when a task does. Its task may be
+  // the last to hold the Runtime, so a pool that joins its threads must have another owner.
   virtual void Schedule(std::function<void()> task) = 0;
 };
 

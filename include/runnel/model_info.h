@@ -38,7 +38,7 @@ struct ModelInfo {
   // The functions of a SavedModel's Python objects, the shortest paths first: "__call__",
   // "head.predict". Each can be used as a signature.
   std::vector<Signature> functions = {};
-  // Why Runnel cannot run a signature or a function, by its name. It can run those not here.
+  // What is known to stop a signature or a function, by its name. A Run of another may still fail.
   std::map<std::string, std::string> obstacles = {};
 };
 

@@ -83,6 +83,7 @@ struct SessionOptions {
 
   // Whether loading and Restore() copy the weights into memory. Otherwise they stay mapped, which
   // is quicker and smaller, and the files may be deleted or renamed over but not written in place.
+  // Either way, Save() reads the graph and the assets from the folder that was loaded.
   bool copy_weights = false;
 };
 
@@ -124,7 +125,7 @@ class RUNNEL_API Callable {
               const RunOptions& options = {}) const;
 
   // The graph that a Run would execute for inputs of these types and shapes, after every pass.
-  // Nothing is run. It is for people to read, and its wording may change.
+  // It plans as that Run would, and runs nothing. It is for people, and its wording may change.
   std::string Explain(std::span<const Tensor> inputs, PlanFormat format = PlanFormat::kText) const;
 
  private:
@@ -199,7 +200,8 @@ RUNNEL_API std::vector<std::string> SupportedOps();
 // Such as "0.1.0".
 RUNNEL_API std::string_view Version();
 
-// The instruction set that the kernels use on this machine: "sse4.2", "avx2" or "avx512".
+// The instruction set that the float32 kernels use on this machine: "sse4.2", "avx2", "avx512" or
+// "neon".
 RUNNEL_API std::string_view InstructionSet();
 
 }  // namespace runnel

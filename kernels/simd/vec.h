@@ -16,10 +16,9 @@
 //
 //   DotByte                       The type of A's bytes in a dot product with B's signed ones.
 //   StoreLowBits(to, x)           Writes the low byte of each lane as one integer of 8 or 16 bits.
-//   WidenBytes<half>(b)           Two bytes of each lane as int16, in the order that the next
-//   wants. AddShortProducts(sum, a, b)   Adds the products of those and the two int16 in each lane
-//   of `a`,
-//                                 whose lanes are all alike.
+//   WidenBytes<half>(b)           Two bytes of each lane as int16, for AddShortProducts().
+//   AddShortProducts(sum, a, b)   Adds the products of those and the two int16 in each lane of
+//                                 `a`, whose lanes are all alike.
 
 #ifndef RUNNEL_KERNELS_SIMD_VEC_H_
 #define RUNNEL_KERNELS_SIMD_VEC_H_

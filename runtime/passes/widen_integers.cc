@@ -113,6 +113,7 @@ Port AsFloats(Builder& builder, Port integers, int depth = 0) {
 }  // namespace
 
 absl::StatusOr<bool> WidenIntegers(Graph& graph, Environment& environment) {
+  if (!MayReassociate(environment)) return false;
   bool found = false;
   for (const auto& node : graph.nodes()) {
     for (const std::shared_ptr<Graph>& body : node->bodies) {

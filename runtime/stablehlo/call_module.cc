@@ -6,7 +6,6 @@
 #include <stdexcept>
 
 #include "absl/crc/crc32c.h"
-#include "core/limits.h"
 #include "runtime/stablehlo/translation.h"
 
 namespace runnel::internal {
@@ -84,8 +83,7 @@ absl::StatusOr<Attr> TryToTranslate(const ModelNode& node, Writer::Library& libr
 }  // namespace
 
 void TranslateCallModules(std::span<ModelNode* const> nodes, Model& model) {
-  // Most of what is written is sizes that no op turns out to need.
-  Writer::Library library{.model = model, .work_left = int64_t{4} * kMaxNodes};
+  Writer::Library library{.model = model};
   for (ModelNode* const node : nodes) {
     absl::StatusOr<Attr> function = TryToTranslate(*node, library);
     if (!function.ok()) {

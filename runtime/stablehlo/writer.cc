@@ -43,7 +43,8 @@ void ExpectPermutation(const Ints& axes, int64_t rank) {
 }
 
 void Writer::Spend() {
-  if (--library_.work_left < 0) Refuse("it expands to more nodes than the limit of ", kMaxNodes);
+  if (--library_.work_left < 0)
+    Refuse("the model's modules expand to more nodes than the limit of ", kMaxWork);
 }
 
 Ref Writer::Argument() {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/limits.h"
 #include "formats/mlir/vhlo.h"
 #include "runtime/import/model.h"
 
@@ -75,11 +76,14 @@ std::vector<T> operator+(std::vector<T> front, const std::vector<T>& back) {
 
 class Writer {
  public:
+  // The nodes that a model's modules may expand to. Most are sizes that no op turns out to need.
+  static constexpr int64_t kMaxWork = int64_t{4} * kMaxNodes;
+
   // What the functions of one module share.
   struct Library {
     Model& model;
     std::string prefix;  // Of their names.
-    int64_t work_left;   // Bounds what a module can expand to.
+    int64_t work_left = kMaxWork;
     int functions = 0;
   };
 

@@ -107,7 +107,7 @@ TEST(RunAsync, EndsWhateverAHostsPoolDoesWithIt) {
   EXPECT_THAT(OnHost([](const auto& task) { std::thread(task).join(); }), Is(Full({1, 2}, -1)));
   EXPECT_THAT(OnHost([](const auto&) {}), FailsWith(ErrorCode::kCancelled, HasSubstr("dropped")));
   EXPECT_THAT(OnHost([](const auto&) { throw std::length_error("full"); }),
-              FailsWith(ErrorCode::kCancelled));
+              FailsWith(ErrorCode::kCancelled, HasSubstr("full")));
 }
 
 // The other Run may hold a lock that this one needs.

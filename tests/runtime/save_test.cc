@@ -28,6 +28,14 @@ TEST(Save, KeepsTablesAndMayReplaceTheFolderThatWasLoaded) {
   EXPECT_THAT(TryRun(Session::Load(folder), feeds), Yields({expected.begin(), expected.end()}));
 }
 
+TEST(Save, SaysThatTheModelsFolderHasGone) {
+  const std::filesystem::path folder = ScratchCopy("model", kSavedV2);
+  const Session session = Session::Load(folder);
+  std::filesystem::remove_all(folder);
+  EXPECT_THAT(Try([&] { session.Save(ScratchPath("copy")); }),
+              FailsWith(ErrorCode::kNotFound, HasSubstr("needs the model's own file")));
+}
+
 TEST(Save, LeavesAnotherModelAlone) {
   const std::filesystem::path folder = ScratchCopy("model", kSavedV2);
   EXPECT_THAT(Try([&] { Session::Load(kSavedV1).Save(folder); }),

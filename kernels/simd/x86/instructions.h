@@ -1,7 +1,6 @@
 // What vec.h asks of a processor, in SSE4.2, AVX2 or AVX-512.
 //
-// A count is passed by reference since the loops were tuned that way: by value, GCC 12 lays them
-// out differently.
+// Counts are passed by reference: by value, GCC 12 lays the loops out differently.
 
 #ifndef RUNNEL_KERNELS_SIMD_X86_INSTRUCTIONS_H_
 #define RUNNEL_KERNELS_SIMD_X86_INSTRUCTIONS_H_

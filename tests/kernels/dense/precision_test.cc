@@ -199,6 +199,13 @@ TEST_F(LargeLayer, DoesNotKeepAStepThatIsTooFineForInt8) {
             BoundFor(Precision::kInt8));
 }
 
+TEST(Precision, ANarrowOneIsRefusedWithoutOptimizing) {
+  Graph g;
+  g.Input("x");
+  EXPECT_THAT(Try([&] { g.Load({.optimize = false, .precision = Precision::kInt8}); }),
+              FailsWith(::testing::HasSubstr("turn optimize on")));
+}
+
 TEST(Precision, ASmallLayerStaysFloat32) {
   Graph g;
   const std::string y = g.Op("MatMul", {g.Input("x"), Random({30, 10})});

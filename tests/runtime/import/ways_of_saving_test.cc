@@ -91,8 +91,9 @@ TEST(ObjectGraph, AMissingFeedIsNamedByItsKey) {
 
 TEST(InspectFile, NeedsNoWeights) {
   fs::remove_all(ScratchCopy("model", "tests/fixtures/objects/keras") / "variables");
-  EXPECT_THAT(Session::InspectFile(ScratchPath("model")).signatures,
-              ElementsAre(Named("serving_default")));
+  const ModelInfo info = Session::InspectFile(ScratchPath("model"));
+  EXPECT_THAT(info.signatures, ElementsAre(Named("serving_default")));
+  EXPECT_THAT(info.obstacles.at("serving_default"), HasSubstr("variables"));
 }
 
 TEST(Inspect, NamesTheAddOnThatASignatureLacks) {

@@ -138,6 +138,17 @@ TEST(WidenIntegers, MultipliesInFloatsWithTheSameResult) {
   EXPECT_THAT(result.ops, UnorderedElementsAre("Mul+Round+Minimum+Maximum", "BatchMatMulV3"));
 }
 
+TEST(WidenIntegers, LeavesTheSumsInIntegersIfAskedToBeExact) {
+  constexpr int kDepth = 5001;
+  Graph g;
+  const auto weights = Tensor::Copy<int8_t>({kDepth, 1}, std::vector<int8_t>(kDepth, 127));
+  const auto product = g.Op("BatchMatMulV3", {Levels(g, 127), weights}, {{"Tout", DType::kInt32}});
+  const Result result =
+      RunOnce(g, Ones({1, kDepth}), Cast(g, product, kFloat), {.precision = Precision::kExact});
+  EXPECT_THAT(result.y, Is(Floats({1, 1}, {static_cast<float>(127 * 127 * kDepth)})));
+  EXPECT_THAT(result.ops, Contains("Cast"));
+}
+
 TEST(WidenIntegers, DropsTheCastsAroundAProductOfFloats) {
   Graph g;
   const auto product = g.Op("Einsum", {Cast(g, Levels(g, 127), kFloat), Cast(g, kWeights, kFloat)},
