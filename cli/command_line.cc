@@ -11,6 +11,9 @@
 namespace runnel::cli {
 namespace {
 
+// From GCC 13 on, <iostream> leaves this to libstdc++, which may be older and not know it.
+const std::ios_base::Init kStreams;
+
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 

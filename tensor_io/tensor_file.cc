@@ -72,8 +72,8 @@ Tensor OneImage(const std::string& bytes, TensorInfo input, const ReadOptions& o
                                        input.shape->back() <= kMaxChannels));
   if (input.shape && !single) input.shape->erase(input.shape->begin());
   const Tensor image = ImageReader(input, options).Read(bytes);
-  std::vector<int64_t> shape(single ? 0 : 1, 1);
-  shape.insert(shape.end(), image.shape().begin(), image.shape().end());
+  std::vector<int64_t> shape(image.shape().begin(), image.shape().end());
+  if (!single) shape.insert(shape.begin(), 1);
   Tensor batch = Tensor::Borrow(image.dtype(), shape, image.data(), image.bytes());
   batch.mutable_data();  // Copies the elements.
   return batch;

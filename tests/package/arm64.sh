@@ -15,7 +15,7 @@ trap 'rm -rf "$scratch"' EXIT
 ./bazelw build --config=arm64 //:dist
 tar -xzf bazel-bin/runnel.tar.gz -C "$scratch"
 for file in "$scratch"/lib/{*.so.2,compat/*.so.2}; do tools/oldest_linux --link "$file"; done
-printf '#!/bin/sh\nexec "%s" "%s" "$@"\n' "$PWD/tools/oldest_linux" "$scratch/bin/runnel" >"$scratch/runnel"
+tools/oldest_linux --script "$scratch/bin/runnel" >"$scratch/runnel"
 chmod +x "$scratch/runnel"
 
 digits=$scratch/share/runnel/digits
