@@ -20,6 +20,11 @@ constexpr int kFirstOperand = 3;  // After q, k and v.
 // The scores of this many keys stay in L1, beside the queries or the result.
 constexpr int64_t kBlockKeys = 96;
 
+// A head's keys and values lie far apart, in a few of the caches' sets. They are worth gathering if
+// this many groups of queries read them, up to a size that every thread can afford.
+constexpr int64_t kGroupsWorthGathering = 4;
+constexpr int64_t kMaxGatheredFloats = 512 << 10;
+
 // Matrices within a tensor.
 struct Matrices {
   int64_t rows() const { return shape[shape.rank() - 2]; }
@@ -64,12 +69,14 @@ class Attender {
         adds_key_bias_(AddsKeyBias()),
         groups_(singly_ ? 1 : CeilDiv(queries_, simd_->attention_width)),
         tile_floats_(singly_ ? RoundUp(keys_, kFloatsPerLine)
-                             : std::min(keys_, kBlockKeys) * simd_->attention_width) {}
+                             : std::min(keys_, kBlockKeys) * simd_->attention_width),
+        gathered_floats_(GatheredFloats()) {}
 
   int64_t lane_floats() const {
     const int64_t tiles = 1 + operands() + (p_.program ? p_.program->temporaries : 0);
     const int64_t rows = singly_ ? 0 : depth_ + value_depth_ + 2;
-    return RoundUp(tiles * tile_floats_ + rows * simd_->attention_width, kFloatsPerLine);
+    return gathered_floats_ +
+           RoundUp(tiles * tile_floats_ + rows * simd_->attention_width, kFloatsPerLine);
   }
 
   double nanoseconds() const {
@@ -88,15 +95,24 @@ class Attender {
   void operator()(const Call& call) const {
     const int64_t items = p_.batch.size() * groups_;
     const auto run = [&](int64_t begin, int64_t end, int lane) {
-      float* const scratch = call.scratch<float>() + lane * lane_floats();
+      float* const gathered = call.scratch<float>() + lane * lane_floats();
+      float* const scratch = gathered + gathered_floats_;
+      KeysAndValues head{};
       for (int64_t item = begin; item < end; ++item) {
         const int64_t first = FirstQuery(item % groups_);
         const int64_t count = FirstQuery(item % groups_ + 1) - first;
         if (singly_) {
           for (int64_t i = 0; i < count; ++i) RunOne(Locate(call, item, i), scratch);
-        } else {
-          RunGroup(Locate(call, item / groups_, first), count, scratch);
+          continue;
         }
+        const Pointers at = Locate(call, item / groups_, first);
+        if (item == begin || first == 0) {
+          head = {at.k, k().row_stride(), at.v, v().row_stride()};
+          const int64_t readers = std::min(end - item, groups_ - item % groups_);
+          if (gathered_floats_ > 0 && readers >= kGroupsWorthGathering)
+            head = Gather(head, gathered);
+        }
+        RunGroup(at, head, count, scratch);
       }
     };
     call.ParallelForLanes(items, nanoseconds() / static_cast<double>(items), run);
@@ -112,6 +128,14 @@ class Attender {
     float* result;
   };
 
+  // Those of one matrix.
+  struct KeysAndValues {
+    const float* k;
+    int64_t k_stride;
+    const float* v;
+    int64_t v_stride;
+  };
+
   const Matrices& q() const { return p_.inputs[0]; }
   const Matrices& k() const { return p_.inputs[1]; }
   const Matrices& v() const { return p_.inputs[2]; }
@@ -125,6 +149,22 @@ class Attender {
     const MapInstruction& only = p_.program->code[0];
     return only.function == VectorFunctionOf("AddV2") && only.a != only.b &&
            operand(0).row_stride() == 0 && operand(0).step() == 1;
+  }
+
+  int64_t GatheredFloats() const {
+    const int64_t floats = RoundUp(keys_ * (depth_ + value_depth_), kFloatsPerLine);
+    const bool apart = k().row_stride() > depth_ || v().row_stride() > value_depth_;
+    const bool pays = apart && k().step() == 1 && groups_ >= kGroupsWorthGathering;
+    return pays && floats <= kMaxGatheredFloats ? floats : 0;
+  }
+
+  KeysAndValues Gather(const KeysAndValues& from, float* k) const {
+    float* const v = k + keys_ * depth_;
+    for (int64_t key = 0; key < keys_; ++key) {
+      std::copy_n(from.k + key * from.k_stride, depth_, k + key * depth_);
+      std::copy_n(from.v + key * from.v_stride, value_depth_, v + key * value_depth_);
+    }
+    return {k, depth_, v, value_depth_};
   }
 
   // Whole vectors of queries are dealt out evenly.
@@ -173,7 +213,8 @@ class Attender {
     simd_->row_product(scores, {at.v, v().row_stride(), 1}, keys_, value_depth_, 1, at.result);
   }
 
-  void RunGroup(const Pointers& at, int64_t count, float* scratch) const {
+  void RunGroup(const Pointers& at, const KeysAndValues& head, int64_t count,
+                float* scratch) const {
     const int64_t width = RoundUp(count, simd_->lanes);
     float* const queries = scratch;
     float* const result = queries + depth_ * width;
@@ -182,9 +223,9 @@ class Attender {
                          .depth = depth_,
                          .value_depth = value_depth_,
                          .scale = p_.scale,
-                         .k_stride = k().row_stride(),
+                         .k_stride = head.k_stride,
                          .k_step = k().step(),
-                         .v_stride = v().row_stride(),
+                         .v_stride = head.v_stride,
                          .queries = queries,
                          .scores = largest + 2 * width,
                          .largest = largest,
@@ -196,8 +237,8 @@ class Attender {
       block.keys = std::min(kBlockKeys, keys_ - key);
       block.first = key == 0;
       block.last = key + block.keys == keys_;
-      block.k = at.k + key * block.k_stride;
-      block.v = at.v + key * block.v_stride;
+      block.k = head.k + key * block.k_stride;
+      block.v = head.v + key * block.v_stride;
       block.key_bias = adds_key_bias_ ? at.operands[0] + key : nullptr;
       simd_->score_keys(block);
       const auto load = [&](int i, float* tile) {
@@ -231,6 +272,7 @@ class Attender {
   bool adds_key_bias_;
   int64_t groups_;
   int64_t tile_floats_;  // For the scores, and for each register of the program.
+  int64_t gathered_floats_;
 };
 
 std::string Describe(const AttentionLayout::View& view) {

@@ -59,11 +59,11 @@ RUNNEL_INLINE void Multiply(const Product& p, auto prefetch, int64_t row = 0) {
 
 template <int kVectors>
 void Score(const AttentionBlock& block) {
-  // A head's rows lie far apart, so the processor does not see them coming.
+  // The processor does not see the values coming, nor the keys if they lie far apart.
   const auto prefetch = [&](int64_t key) RUNNEL_ALWAYS {
     constexpr int64_t kKeysAhead = 16;
     if (block.first && block.last) return;
-    for (int64_t i = 0; i < block.depth; i += kFloatsPerLine)
+    for (int64_t i = 0; block.k_stride != block.depth && i < block.depth; i += kFloatsPerLine)
       __builtin_prefetch(block.k + (key + kKeysAhead) * block.k_stride + i * block.k_step, 0, 2);
     for (int64_t i = 0; i < block.value_depth; i += kFloatsPerLine)
       __builtin_prefetch(block.v + key * block.v_stride + i, 0, 2);

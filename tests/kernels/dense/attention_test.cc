@@ -163,6 +163,13 @@ TEST(Attention, AgreesOnRandomShapesAndLayouts) {
   }
 }
 
+TEST(Attention, AgreesOnInterleavedHeadsThatManyQueriesRead) {
+  const AttentionLayout::View heads{.permutation = {1, 0, 2}};
+  const Case c{{Random({530, 3, 9}, 1), Random({101, 3, 9}, 2), Random({101, 3, 5}, 3)},
+               {.q = heads, .k = heads, .v = heads}};
+  for (const int threads : {1, 2}) c.Check(threads);
+}
+
 TEST(Attention, AgreesOnScoresThatAreNotFinite) {
   constexpr int64_t kKeys = 150;
   for (const int64_t m : {1, 20}) {
