@@ -1,7 +1,6 @@
 #include "core/cpu.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -74,8 +73,7 @@ int UsableCpus() {
 
 int64_t CacheBytes() {
   // A virtual machine may report none, or one that is shared.
-  static const int64_t bytes =
-      std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20);
+  static const int64_t bytes = std::clamp<int64_t>(ProcessorCacheBytes(), 256 << 10, 2 << 20);
   return bytes;
 }
 

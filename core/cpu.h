@@ -41,7 +41,9 @@ inline constexpr int kMaxCpus = 1 << 15;
 // How many CPUs this process may use, by its affinity mask and its cgroup's quota.
 int UsableCpus();
 
-// The size of the largest cache that a core has to itself.
+// How much a core can keep at hand: as a rule, its L2. The first is what the processor suggests,
+// which may be 0, and the second is that within reason.
+int64_t ProcessorCacheBytes();
 int64_t CacheBytes();
 
 // A hint inside a spin loop.

@@ -2,6 +2,8 @@
 
 #include <sys/auxv.h>
 
+#include <fstream>
+
 namespace runnel::internal {
 namespace {
 
@@ -23,6 +25,13 @@ Isa IsaOf(const CpuFeatures& features) {
 }
 
 Isa ProcessorIsa() { return IsaOf({getauxval(AT_HWCAP), getauxval(AT_HWCAP2)}); }
+
+// Here glibc does not know it.
+int64_t ProcessorCacheBytes() {
+  int64_t kilobytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index2/size") >> kilobytes;
+  return kilobytes << 10;
+}
 
 std::span<const std::string_view> IsaNames() {
   static constexpr std::string_view kNames[] = {"neon", "neon_dot", "neon_bf16"};

@@ -54,6 +54,14 @@ Isa ProcessorIsa() {
   return isa;
 }
 
+// AMD's L3 is so near that using some of it costs less than cutting work to fit L2.
+int64_t ProcessorCacheBytes() {
+  constexpr int64_t kL2sAtHand = 4;
+  uint32_t vendor = 0;
+  __get_cpuid_max(0, &vendor);
+  return sysconf(_SC_LEVEL2_CACHE_SIZE) * (vendor == signature_AMD_ebx ? kL2sAtHand : 1);
+}
+
 std::span<const std::string_view> IsaNames() {
   static constexpr std::string_view kNames[] = {"sse4.2",      "avx2",        "avx512",
                                                 "avx512_vnni", "avx512_bf16", "amx"};

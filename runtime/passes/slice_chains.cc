@@ -91,7 +91,7 @@ class Slicer {
     double gain = 0;  // In nanoseconds of one core.
   };
 
-  // A quarter of a core's L2 is left for what streams through.
+  // A quarter of the cache is left for what streams through.
   static int64_t RoomInFloats() { return CacheBytes() * 3 / 4 / int64_t{sizeof(float)}; }
 
   // A quick test, which keeps graphs of many small nodes away from the search.
