@@ -32,6 +32,8 @@ def to_onnx(case: Case, frozen: Path) -> None:
     if (case.folder / "model.onnx").exists():
         shutil.copy(case.folder / "model.onnx", case.converted)
         return
+    # To recover from errors it copies the graph for each pass, which for GPT-2 fills 21 GB.
+    os.environ["TF2ONNX_CATCH_ERRORS"] = str(frozen.stat().st_size < 200e6)
     tf2onnx.convert.from_graph_def(
         tf.compat.v1.GraphDef.FromString(frozen.read_bytes()),
         input_names=[f"in{i}:0" for i in range(len(case.feeds))],

@@ -18,7 +18,8 @@ from typing import Any
 from case import Case
 from engines import ENGINES, Loaded, Loader
 
-PATIENCE_SECONDS = 300
+# To load a model and make two passes. TensorFlow with oneDNN sometimes stalls there.
+PATIENCE_SECONDS = 100
 
 
 def megabytes(field: str) -> float:
