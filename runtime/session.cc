@@ -125,7 +125,7 @@ std::vector<std::string> SupportedOps() {
   return {names.begin(), names.end()};
 }
 
-std::string_view Version() { return "0.1.0"; }
+std::string_view Version() { return "0.2.0"; }
 
 std::string_view InstructionSet() {
   return internal::IsaName(internal::FloatIsa(internal::BestIsa()));
