@@ -38,6 +38,7 @@ class Call:
         self._dtypes = [feed.dtype for feed in feeds]
         self.feeds = tuple(feed.name for feed in feeds)
         self.fetches = fetches
+        self._places = tuple(enumerate(fetches))  # Cheaper than a zip() in each run.
 
     def __call__(
         self, *inputs: ArrayLike, timeout: float | None = None, profile: Profile | None = None
@@ -138,7 +139,7 @@ class Session:
         key = tuple(feeds), fetches, targets, signature
         call = self._calls.get(key) or self._remember(key)
         results = call._run(tuple(feeds.values()), timeout, profile)
-        return dict(zip(call.fetches, results))  # noqa: B905 (any keyword doubles its cost)
+        return {name: results[place] for place, name in call._places}
 
     def prepare(
         self,
