@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "batch/data_file.h"
 #include "runtime/boundary.h"
 #include "tensor_io/csv.h"
@@ -60,6 +62,12 @@ std::unique_ptr<const DataFile> InUtf8(std::unique_ptr<const DataFile> file,
   return copy;
 }
 
+// A sentence may start with a brace too, but hardly with a quote after it.
+bool StartsObject(std::string_view text) {
+  return absl::ConsumePrefix(&text, "{") &&
+         absl::StripLeadingAsciiWhitespace(text).starts_with('"');
+}
+
 std::unique_ptr<Source> Open(const std::filesystem::path& path, const Request& request) {
   constexpr int64_t kHeadBytes = 256;
   if (HoldsImages(path)) return OpenImages(path, request);
@@ -76,9 +84,14 @@ std::unique_ptr<Source> Open(const std::filesystem::path& path, const Request& r
   }
   head.erase(0, head.find_first_not_of(absl::StrCat(" \t\r\n", io::kUtf8Mark)));
   const std::string extension = io::Extension(path);
-  if (extension == ".jsonl" || head.starts_with('{'))
+  const bool json = io::IsJson(head, extension, request.inputs);
+  if (extension == ".jsonl" || (json && head.starts_with('{')))
     return OpenJsonLines(std::move(file), request);
-  if (io::IsJson(head, extension, request.inputs)) {
+  if (StartsObject(head)) {
+    request.options.note(absl::StrCat(file->name(), " is read as JSON Lines, despite its name"));
+    return OpenJsonLines(std::move(file), request);
+  }
+  if (json) {
     io::Refuse(file->name(),
                " looks like one JSON value; save it as JSON Lines, with an object on each line, or "
                "if it is plain text, as .txt");

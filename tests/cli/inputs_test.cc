@@ -73,6 +73,16 @@ TEST(Inputs, AreDecodedForScoreAsForRun) {
               AllOf(HasSubstr("line 2"), HasSubstr("--encoding")));
 }
 
+TEST(Inputs, MayBeSentencesThatStartWithABraceForScoreAsForRun) {
+  const std::string model = Echo(DType::kString, {-1});
+  const std::string file = File("t.txt", "{name} is late\n");
+  EXPECT_EQ(Runnel("run" + model + "--feed" + file), "y: string[1] [\"{name} is late\"]\n");
+  EXPECT_EQ(Runnel("score" + model + "--data" + file), "{\"y\":\"{name} is late\"}\n");
+  const std::string records = File("t.txt", R"({ "x": "late"})");
+  EXPECT_THAT(Shell("(./runnel score" + model + "--data" + records + "2>&1)"),
+              AllOf(HasSubstr("read as JSON Lines"), HasSubstr(R"({"y":"late"})")));
+}
+
 TEST(Inputs, MayBeAVectorInOneRowForScoreAsForRun) {
   const std::string model = Echo(DType::kInt32, {-1});
   EXPECT_EQ(Runnel("run" + model + "--feed" + File("t.csv", "4,5\n")), "y: int32[2] [4, 5]\n");
