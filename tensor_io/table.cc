@@ -215,9 +215,14 @@ void Table::CheckWidths() const {
     const TensorInfo& input = inputs_[i];
     const std::optional<double> size = RowSize(input);
     if (!size || Takes(input, columns_[i].size())) continue;
+    const bool split_number = *size == 1 && columns_[i].size() == 2 && frame_.delimiter == ',';
+    const std::string remedy =
+        split_number && !IsText(input)
+            ? absl::StrCat("; if the commas are decimal marks, head the column \"", input.name,
+                           "\", and otherwise add a header that names both")
+            : "; add a header that names its columns";
     Refuse("line ", frame_.top, ": \"", input.name, "\" takes ", Counted(*size, "value"),
-           " a row, but gets ", Describe(columns_[i]),
-           frame_.headings.empty() ? "; add a header that names its columns" : "");
+           " a row, but gets ", Describe(columns_[i]), frame_.headings.empty() ? remedy : "");
   }
 }
 

@@ -122,6 +122,8 @@ TEST(Table, FitsRowsToTheInputsShape) {
   EXPECT_THAT(Read("0,1,2\n", {Numbers("b", {-1})}), Is(Iota({3})));
   EXPECT_THAT(Read("name,b\nAda,0\nBo,1\n", {Numbers("b", {-1})}), Is(Iota({2})));
   EXPECT_THAT(Read("b\n0,5\n1,5\n", {Numbers("b", {-1})}), Is(Floats({0.5, 1.5})));
+  EXPECT_THAT(Read("Preis\n0,5\n1,5\n", {Numbers("b", {-1})}),
+              FailsWith(HasSubstr(R"(if the commas are decimal marks, head the column "b")")));
   EXPECT_THAT(Read("x,y,z\n0,1,2\n", {Numbers("x", {-1, 3})}), Is(Iota({1, 3})));
   EXPECT_THAT(Read("id,u,v\n7,0,1\n", {Numbers("b", {-1, 2})}),
               FailsWith(HasSubstr(R"(takes 2 values a row, but gets 3 columns ("id", "u", "v"))")));
