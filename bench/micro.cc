@@ -99,13 +99,13 @@ void LoadAndFirstRun(benchmark::State& state) {
 }
 BENCHMARK(LoadAndFirstRun)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMillisecond);
 
-// Sixteen branches of ops that each run on one thread.
+// Sixteen branches of ops that each run on one thread. They differ, or they would be merged.
 void WideGraph(benchmark::State& state) {
   Graph graph;
   std::vector<Graph::Source> ends;
   graph.Input("x");
   for (int branch = 0; branch < 16; ++branch) {
-    std::string y = "x";
+    std::string y = graph.Op("Add", {"x", Scalar(static_cast<float>(branch))});
     for (int depth = 0; depth < 8; ++depth) y = graph.Op("Cumsum", {y, Scalar(depth % 2)});
     ends.emplace_back(y);
   }
