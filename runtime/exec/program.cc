@@ -1,6 +1,7 @@
 #include "runtime/exec/program.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/exec/control_flow.h"
 #include "runtime/exec/pass_through.h"
@@ -100,11 +101,14 @@ absl::StatusOr<Program::PlanPtr> Program::Rewrite(std::span<const TensorType> in
   std::vector<TensorType> types;
   types.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) types.push_back(Widen(seen_[i], inputs[i]));
-  PlanPtr plan;
+  std::optional<Graph> graph;
   if (environment_.optimize && !std::ranges::equal(types, inputs)) {
-    ASSIGN_OR_RETURN(Graph graph, Generalize(graph_, types, inputs, environment_));
-    RETURN_IF_ERROR(Fuse(graph, environment_));
-    const auto general = std::make_shared<const Graph>(std::move(graph));
+    ASSIGN_OR_RETURN(graph, Generalize(graph_, types, inputs, environment_));
+  }
+  PlanPtr plan;
+  if (graph) {
+    RETURN_IF_ERROR(Fuse(*graph, environment_));
+    const auto general = std::make_shared<const Graph>(*std::move(graph));
     // Most programs only ever give the first shape.
     ASSIGN_OR_RETURN(plan, BindAny({&general, 1}, inputs, fleeting && planned_));
     if (plan != nullptr && plan->defect.ok()) {

@@ -24,9 +24,12 @@ absl::StatusOr<Graph> Specialize(const Graph& graph, std::span<const TensorType>
 absl::StatusOr<Graph> Specialize(const Graph& graph, Environment& environment);
 
 // Specialize(), for `inputs` whose unknown sizes are those of `examples` this time. The result has
-// one more output: the conditions under which it is right for other sizes. See Symbols.
-absl::StatusOr<Graph> Generalize(const Graph& graph, std::span<const TensorType> inputs,
-                                 std::span<const TensorType> examples, Environment& environment);
+// one more output: the conditions under which it is right for other sizes. See Symbols. None if
+// they make a node sure to fail.
+absl::StatusOr<std::optional<Graph>> Generalize(const Graph& graph,
+                                                std::span<const TensorType> inputs,
+                                                std::span<const TensorType> examples,
+                                                Environment& environment);
 
 // Specialize(), for a graph from Generalize() and inputs that fit its own. None unless they also
 // meet its conditions.

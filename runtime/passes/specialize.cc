@@ -62,6 +62,17 @@ std::optional<TensorType> NarrowWeights(const Node& node) {
   return HeldWeights::IsLarge(type) ? std::optional(type) : std::nullopt;
 }
 
+// A rule gives a node's shapes in case it succeeds, and conditions may then settle sizes that its
+// function refuses.
+bool IsDoomed(const Node& node, Environment& environment) {
+  const auto shaped = [](const TensorType& type) { return type != TensorType{type.dtype}; };
+  if (node.op == nullptr || (node.flags & kNeverFold) != 0 ||
+      std::ranges::none_of(node.types, shaped))
+    return false;
+  const absl::Status status = PrepareNode(node, environment, Purpose::kShapes).status();
+  return !status.ok() && !OpBuilder::NeedsValue(status);
+}
+
 class Specializer {
  public:
   // Only `with_symbols` are shapes ever partly known.
@@ -368,12 +379,17 @@ absl::StatusOr<Graph> Specialize(const Graph& graph, Environment& environment) {
   return specializer.Finish();
 }
 
-absl::StatusOr<Graph> Generalize(const Graph& graph, std::span<const TensorType> inputs,
-                                 std::span<const TensorType> examples, Environment& environment) {
+absl::StatusOr<std::optional<Graph>> Generalize(const Graph& graph,
+                                                std::span<const TensorType> inputs,
+                                                std::span<const TensorType> examples,
+                                                Environment& environment) {
   Specializer specializer(environment, /*with_symbols=*/true);
   RETURN_IF_ERROR(specializer.Read(graph, inputs, examples));
   RETURN_IF_ERROR(specializer.AddConditions());
-  return specializer.Finish();
+  Graph general = specializer.Finish();
+  const auto doomed = [&](const auto& node) { return IsDoomed(*node, environment); };
+  if (std::ranges::any_of(general.nodes(), doomed)) return std::nullopt;
+  return general;
 }
 
 absl::StatusOr<std::optional<Graph>> Bind(const Graph& general, std::span<const TensorType> inputs,

@@ -53,6 +53,20 @@ TEST(Binding, FusesAResidualWhoseShapeIsOnlyAssumedToBeEqual) {
               FailsWith(HasSubstr("(AddV2)")));
 }
 
+// The length is assumed to be 1, so that it broadcasts, and then no window fits.
+TEST(Binding, ReportsTheModelsErrorWhereItsAssumptionsDoomANode) {
+  Graph g;
+  const auto x = g.Input("x", DType::kFloat32, Sizes{1, 1, -1, 1});
+  const auto windows =
+      g.Op("Conv2D", {x, Ones({1, 3, 1, 1})}, {{"strides", {1, 1, 1, 1}}, {"padding", "VALID"}});
+  const auto spread = g.Op("AddV2", {x, Ones({4, 1})});
+  const Session session = g.Load();
+  EXPECT_THAT(TryRun(session, {{"x", Ones({1, 1, 1, 1})}}, {spread, windows}),
+              AllOf(FailsWith(ErrorCode::kInvalidArgument), FailsWith(HasSubstr("(Conv2D)"))));
+  EXPECT_THAT(TryRun(session, {{"x", Ones({1, 1, 4, 1})}}, {spread, windows})[1],
+              Is(Floats({1, 1, 2, 1}, {3, 3})));
+}
+
 TEST(Binding, FusesPastAnOpThatHasNoRule) {
   Graph g;
   const auto x = g.Op("Watch", {g.Input("x", DType::kFloat32, Sizes{-1, 4})});
