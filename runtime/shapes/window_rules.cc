@@ -99,10 +99,12 @@ Sizes Resized(Inference& op, const Size& batch, int given) {
 
 void Resize(Inference& op) { op.Output(0, Resized(op, op.Ranked(0, 4)[0], 1)); }
 void Warp(Inference& op) { op.Output(0, Resized(op, op.Ranked(0, 4)[0], 2)); }
+
+// With no indices, the boxes may be any empty matrix.
 void CropAndResize(Inference& op) {
-  op.Output(
-      0, Resized(op, op.sizes(1) && !op.sizes(1)->empty() ? op.sizes(1)->front() : Size::Unknown(),
-                 3));
+  const Sizes boxes = op.Ranked(1, 2);
+  const Size count = op.Ranked(2, 1)[0];
+  op.Output(0, Resized(op, boxes[1].constant() == 4 ? op.Unify(boxes[0], count) : count, 3));
 }
 
 void Decode(Inference& op) {

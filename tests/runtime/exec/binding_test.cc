@@ -90,6 +90,16 @@ TEST(Binding, KnowsShapesAgainAfterAResize) {
   EXPECT_THAT(outcome, Is(Ones({1, 4, 4, 3})));
 }
 
+TEST(Binding, CountsCropsByTheirIndices) {
+  Graph g;
+  const auto y =
+      g.Op("CropAndResize", {Ones({1, 2, 2, 1}), g.Input("boxes", DType::kFloat32, Sizes{-1, -1}),
+                             g.Input("picks", DType::kInt32, Sizes{-1}), Ints({1, 1})});
+  const Session::Feeds feeds = {{"boxes", Ones({1, 0})}, {"picks", Tensor(DType::kInt32, {0})}};
+  const auto shape = g.Op("Shape", {y});
+  EXPECT_THAT(TryRun(g.Load(), feeds, {shape}), Is(Ints({0, 1, 1, 1})));
+}
+
 TEST(Binding, TunesOnlyAShapeThatKeepsComing) {
   Graph g;
   auto y = g.Input("x", DType::kFloat32, Sizes{-1, 32});
